@@ -1,11 +1,11 @@
 """Cuts faces out of a picture onto ArcFace's five-point template, and rates how good a view each is."""
 
 import math
-from functools import cache
+from functools import cache, reduce
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, grid_sample
+from torch.nn.functional import grid_sample
 
 from castline.faces.detection import LANDMARKS, SCORE
 
@@ -50,15 +50,24 @@ def align(picture: Tensor, faces: Tensor) -> Tensor:
         top, bottom = _covering([point.imag for point in reach], shrink, height)
         if min(right - left, bottom - top) < shrink:
             continue
-        region = picture[None, top:bottom, left:right].permute(0, 3, 1, 2).float()
-        if shrink > 1:
-            region = avg_pool2d(region, shrink)
+        region = _averaged(picture[top:bottom, left:right], shrink)
         positions = torch.view_as_real(crop / turn + (centre - complex(left - 0.5, top - 0.5)))
         positions[..., 0] *= 2 / shrink / region.shape[3]
         positions[..., 1] *= 2 / shrink / region.shape[2]
-        sampled = grid_sample(region, positions[None] - 1, align_corners=False)
-        crops[index] = sampled[0].round().permute(1, 2, 0)
+        sampled = grid_sample(region, positions[None].sub_(1), align_corners=False)
+        crops[index] = sampled[0].round_().permute(1, 2, 0)
     return crops
+
+
+def _averaged(region: Tensor, side: int) -> Tensor:
+    """The mean of each square, as (1, 3, rows, columns). Adding slices is six times as fast as `avg_pool2d`."""
+    if side == 1:
+        return region.float().permute(2, 0, 1)[None]
+    rows, columns = region.shape[0] // side, region.shape[1] // side
+    first, *others = region[: rows * side, : columns * side].unflatten(0, (rows, side)).unbind(1)
+    first, *others = reduce(Tensor.add_, others, first.float()).unflatten(1, (columns, side)).permute(2, 3, 0, 1)
+    sums: Tensor = reduce(Tensor.add_, others, first.contiguous())
+    return sums.div_(side**2)[None]
 
 
 def _covering(positions: list[float], margin: int, size: int) -> tuple[int, int]:

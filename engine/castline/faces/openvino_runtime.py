@@ -1,10 +1,13 @@
 """Runs networks on the CPU with OpenVINO."""
 
 import threading
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from castline.errors import ModelError
@@ -17,6 +20,9 @@ with hiding("openvino.tools.ovc"):
     import openvino
 
 COMPILED_SIZES = 4
+# OpenVINO runs a network in the caller's thread only if no other thread shares it. Handing each picture to another
+# thread costs a twentieth of the speed, so every worker gets its own copy while those take no more than this.
+MAX_COPIED_BYTES = 64_000_000
 
 
 def _in_integers(graph: Path) -> Path:
@@ -34,36 +40,44 @@ def _in_integers(graph: Path) -> Path:
     return cached if cached.stat().st_size else graph
 
 
+class _Compiled:
+    """A network for one size of picture, with a request for each thread that runs it."""
+
+    def __init__(self, core: openvino.Core, graph: Path, exact: bool, shape: tuple[int, ...]) -> None:
+        self._core, self._is_copied = core, graph.stat().st_size * worker_count() <= MAX_COPIED_BYTES
+        streams = 1 if self._is_copied else worker_count()
+        self._options: dict[str, Any] = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams}
+        self._options |= {"ENABLE_CPU_PINNING": False} | ({"INFERENCE_PRECISION_HINT": "f32"} if exact else {})
+        model = core.read_model(graph)  # Read again for each size, since a kept copy doubles the weights.
+        model.reshape([1, *shape])
+        self._network = core.compile_model(model, "CPU", self._options)
+        self._exported = self._network.export_model().getvalue() if self._is_copied else b""
+        self._idle = [self._network.create_infer_request()]
+        self._turns = threading.Semaphore(worker_count())
+
+    @contextmanager
+    def request(self) -> Iterator[Any]:
+        with self._turns:
+            try:
+                request = self._idle.pop()
+            except IndexError:
+                copy = self._is_copied and self._core.import_model(self._exported, "CPU", self._options)
+                request = (copy or self._network).create_infer_request()
+            yield request
+            self._idle.append(request)
+
+
 class OpenVINONetwork:
     """Each call runs on one core, so the caller's threads decide how the cores are shared."""
 
     def __init__(self, graph: Path, *, exact: bool) -> None:
-        self._core = openvino.Core()
-        self._graph = graph if exact else _in_integers(graph)
-        self._options: dict[str, Any] = {
-            "NUM_STREAMS": worker_count(),
-            "INFERENCE_NUM_THREADS": worker_count(),
-            "ENABLE_CPU_PINNING": False,
-        }
-        if exact:
-            self._options["INFERENCE_PRECISION_HINT"] = "f32"
-        self._compiling = threading.Lock()
-        self._compiled_for = lru_cache(COMPILED_SIZES)(self._compile)
-
-    def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
-        """The compiled network and its idle requests."""
-        model = self._core.read_model(self._graph)  # Read again each time, since a kept copy doubles the weights.
-        model.reshape([1, *shape])
-        return self._core.compile_model(model, "CPU", self._options), []
+        compile_for = partial(_Compiled, openvino.Core(), graph if exact else _in_integers(graph), exact)
+        self._compiled_for, self._compiling = lru_cache(COMPILED_SIZES)(compile_for), threading.Lock()
 
     def __call__(self, pixels: torch.Tensor) -> torch.Tensor:
         with self._compiling:
-            compiled, idle = self._compiled_for(tuple(pixels.shape[1:]))
-            request = idle.pop() if idle else compiled.create_infer_request()
-        # One picture at a time stays in the core's cache, and makes results independent of batching.
-        outputs = [
-            torch.from_numpy(request.infer(picture[None], share_inputs=True)[0])
-            for picture in pixels.contiguous().numpy()
-        ]
-        idle.append(request)
-        return torch.cat(outputs)
+            compiled = self._compiled_for(tuple(pixels.shape[1:]))
+        with compiled.request() as request:
+            # One picture at a time stays in the core's cache, and makes results independent of batching.
+            outputs = [request.infer(picture[None], share_inputs=True)[0] for picture in pixels.contiguous().numpy()]
+        return torch.from_numpy(np.concatenate(outputs))

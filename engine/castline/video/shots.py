@@ -69,7 +69,8 @@ def glimpses(frames: Iterable[Frame], batch: int = 1) -> Iterator[Glimpse]:
         thumbnails = torch.stack([frame.pixels(WIDTH, HEIGHT, rough=True) for frame in group])
         offsets, binning = _tables(thumbnails.device)
         levels = (thumbnails + offsets).flatten(1)
-        counts = binning.new_zeros((len(group), HISTOGRAMS * 256)).scatter_(1, levels, 1.0, reduce="add")
+        counts = binning.new_zeros((len(group), HISTOGRAMS * 256))
+        counts.scatter_add_(1, levels, counts.new_ones(1).expand_as(levels))
         histograms = (counts.view(-1, 256) @ binning).view(len(group), -1).cpu().numpy()
         small = thumbnails.cpu().numpy()
         is_lit = small[..., 1] > BLACK_LEVELS
