@@ -77,7 +77,10 @@ def degraded(video: Path, out: Path, kind: str) -> Path:
     noise = np.random.default_rng(0).normal(0, 6, (7, 240, 426, 3))
     with av.open(str(video)) as source, av.open(str(out), "w") as target:
         stream = target.add_stream("libx264", 25, {"preset": "veryfast", "crf": "23"})
-        stream.width, stream.height = size = source.streams.video[0].width, source.streams.video[0].height
+        stream.cctx.width, stream.cctx.height = size = (
+            source.streams.video[0].cctx.width,
+            source.streams.video[0].cctx.height,
+        )
         for index, frame in enumerate(source.decode(video=0)):
             if kind == "tape":
                 small = ImageEnhance.Color(frame.to_image(width=426, height=240)).enhance(0.7)

@@ -25,7 +25,7 @@ def encoded(
     """Ten seconds of the clip or, with `draw`, of what that makes of each picture."""
     with av.open(str(clip)) as source, av.open(str(out), "w") as target:
         stream = target.add_stream(codec[0], 25, codec[1])
-        stream.width, stream.height = size
+        stream.cctx.width, stream.cctx.height = size
         for number, frame in zip(range(250), source.decode(video=0), strict=False):
             frame = av.VideoFrame.from_image(draw(frame.to_image(), number)) if draw else frame
             frame = frame.reformat(*size, "yuv420p")

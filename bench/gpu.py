@@ -163,7 +163,7 @@ class Checks:
         """On a 1080p H.264 copy of the clip. Each row is several files at once, as in an archive run."""
         with av.open(str(self.clip)) as source, av.open(str(self.work / "hd.mp4"), "w") as target:
             stream = target.add_stream("libx264", 25, {"preset": "veryfast"})
-            stream.width, stream.height = 1920, 1080
+            stream.cctx.width, stream.cctx.height = 1920, 1080
             for index, frame in enumerate(source.decode(video=0)):
                 frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 25), 0
                 target.mux(stream.encode(frame.reformat(1920, 1080, "yuv420p")))

@@ -66,7 +66,7 @@ def decode(video: str) -> int:
     import av
 
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].cctx.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))
 
 

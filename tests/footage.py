@@ -21,7 +21,7 @@ def write_video(path, pictures, *, stamps=None, codec="libx264", options=None, p
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             if index == 0:
-                stream.width, stream.height = frame.width, frame.height
+                stream.cctx.width, stream.cctx.height = frame.width, frame.height
                 if prepare:
                     prepare(stream)
             frame.pts, frame.time_base = stamps[index] if stamps else index, Fraction(1, RATE)

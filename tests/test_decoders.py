@@ -96,7 +96,7 @@ def test_pictures_come_upright(tmp_path, decoder, turns, mirrored):
 
 def test_anamorphic_video_has_its_display_shape(tmp_path, decoder):
     def squeeze(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
 
     reader, frames = read(write_video(tmp_path / "a.mp4", counting(5, (48, 64)), prepare=squeeze), decoder)
     assert (reader.source.width, reader.source.height, number_in(frames[3])) == (96, 64, 3)
@@ -170,7 +170,8 @@ def harmed(content, at):
 def test_damage_is_reported_and_no_frame_is_invented(tmp_path, monkeypatch, decoder, name, codec, threads):
     for module in ("probe", "decord_reader"):
         monkeypatch.setattr(f"castline.video.{module}.worker_count", lambda: threads)
-    options = {"g": "25", "threads": "1", "x265-params": "log-level=none:pools=none:frame-threads=1"}
+    options = {"g": "25", "threads": "1"}
+    options |= {"x265-params": "log-level=none:pools=none:frame-threads=1"} if codec == "libx265" else {}
     index_first = {"movflags": "faststart"} if name == "a.mp4" else {}
     path = write_video(tmp_path / name, counting(150), codec=codec, options=options, container_options=index_first)
     with av.open(path) as container:

@@ -23,12 +23,12 @@ def with_beeps(path, codec="aac", *, sample_rate=44_100, layout="mono", picture_
     """Counting frames, and a beep at the start of each second but the first."""
     with av.open(str(path), "w") as container:
         picture = container.add_stream("libx264", RATE, {"g": "25", "preset": "veryfast"})
-        picture.width, picture.height = size
+        picture.cctx.width, picture.cctx.height = size
         sound = container.add_stream(codec, sample_rate, layout=layout)
         tone = np.sin(np.arange(sample_rate) * 6000 / sample_rate) * (np.arange(sample_rate) < sample_rate / 10) / 2
         for number, pixels in enumerate(counting(seconds * RATE, size)):
             if number % RATE == 0:
-                samples = np.tile(tone * bool(number), (sound.channels, 1)).astype(np.float32)
+                samples = np.tile(tone * bool(number), (sound.cctx.channels, 1)).astype(np.float32)
                 block = av.AudioFrame.from_ndarray(samples, "fltp", layout)
                 block.rate, block.pts = sample_rate, number // RATE * sample_rate
                 container.mux(sound.encode(block))
@@ -108,7 +108,7 @@ def test_boxes_and_long_names_may_leave_the_picture(render, tmp_path):
 
 
 def stored(**settings):
-    return lambda stream: [setattr(stream.codec_context, name, value) for name, value in settings.items()]
+    return lambda stream: [setattr(stream.cctx, name, value) for name, value in settings.items()]
 
 
 @pytest.mark.parametrize(
@@ -175,10 +175,23 @@ def test_sound_stays_in_step(render, tmp_path, name, codec, layout):
     shown_s = {number: time_s for time_s, number in numbers_in(out)}
     assert beeps_in(out) == pytest.approx([shown_s[number] for number in range(RATE, 6 * RATE, RATE)], abs=0.015)
     with av.open(str(out)) as container:
-        assert (container.streams.audio[0].codec.name, container.streams.audio[0].layout.name) == ("aac", layout)
+        sound = container.streams.audio[0].cctx
+        assert (sound.codec.name, sound.layout.name) == ("aac", layout)
     write_preview(path, 3.5, 5.5, out)
     shown_s = {number: time_s for time_s, number in numbers_in(out)}
     assert beeps_in(out) == pytest.approx([shown_s[100], shown_s[125]], abs=0.015)
+
+
+def test_tags_that_are_not_utf8(render, tmp_path):
+    with av.open(with_beeps(tmp_path / "a.mp4", seconds=2)) as source, av.open(tmp_path / "b.mkv", "w") as tagged:
+        copies = [tagged.add_stream_from_template(stream) for stream in source.streams]
+        for part in (tagged, *copies):
+            part.metadata.update(dict.fromkeys(["title", "language", "timecode", "reel_name"], "a~~"))
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = copies[packet.stream_index]
+            tagged.mux(packet)
+    (tmp_path / "c.mkv").write_bytes((tmp_path / "b.mkv").read_bytes().replace(b"a~~", b"a\xe9\xff"))
+    assert beeps_in(render(tmp_path / "c.mkv", duration_s=2)) == pytest.approx([1], abs=0.05)
 
 
 def test_a_picture_that_starts_late_is_black_until_then(render, tmp_path):
@@ -210,7 +223,7 @@ def test_a_preview_starts_exactly_and_suits_browsers(tmp_path, out):
     assert beeps_in(out) == pytest.approx([0.1], abs=0.005)
     assert file.getvalue().index(b"moov") < file.getvalue().index(b"mdat")
     with av.open(str(out)) as container:
-        picture, sound = container.streams
+        picture, sound = (stream.cctx for stream in container.streams)
         assert (picture.codec.name, picture.pix_fmt, picture.width, picture.height) == ("h264", "yuv420p", 96, 540)
         assert (sound.codec.name, sound.channels) == ("aac", 2)
 

@@ -2,6 +2,7 @@
 
 import os
 from fractions import Fraction
+from itertools import product
 
 import av
 import numpy as np
@@ -21,7 +22,7 @@ both_decoders = pytest.mark.parametrize("decoder", ["pyav", "decord"])
 def coded_as(**properties):
     def prepare(stream):
         for name, value in properties.items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
 
     return prepare
 
@@ -57,7 +58,8 @@ def test_interlaced_video_shrinks_to_one_field(tmp_path):
     woven = np.zeros((192, 96, 3), np.uint8)
     woven[::2] = 200
     _, frames = read(write_video(tmp_path / "a.mp4", [woven] * 3, options={"x264-params": "tff=1"}), "pyav")
-    assert frames[1].pixels(48, 48).numpy() == pytest.approx(200, abs=8)
+    for height, rough in product((48, 50, 160), (False, True)):
+        assert frames[1].pixels(48, height, rough=rough).numpy() == pytest.approx(200, abs=8)
 
 
 def test_pauses_in_matroska_with_sound_are_not_damage(tmp_path):

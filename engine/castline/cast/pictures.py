@@ -62,7 +62,7 @@ def _float_colour_tiff(file: BinaryIO) -> Image.Image:
 
     limit = {"max_pixels": str(MAX_PIXELS)}
     with av.open(file, "r", "tiff_pipe", limit) as container:
-        container.streams.video[0].codec_context.options = limit
+        container.streams.video[0].cctx.options.update(limit)
         return _stretched(next(container.decode(video=0)).to_ndarray()[..., :3])
 
 

@@ -36,7 +36,7 @@ def make_demo(folder: Path) -> tuple[Path, Path]:
         faces[name] = portrait(name).resize((220, 250))
     with av.open(str(clip.absolute()), "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "veryfast"})
-        stream.width, stream.height = SIZE
+        stream.cctx.width, stream.cctx.height = SIZE
         for seconds, backdrop, people in SHOTS:
             for step in range(seconds * RATE):
                 picture = Image.new("RGB", SIZE, backdrop)

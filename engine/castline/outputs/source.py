@@ -32,19 +32,21 @@ class Source:
 
 def read_source(path: Path, duration_s: float | None = None) -> Source:
     with open_container(path) as container:
-        video, packets = probe(container, path, duration_s=duration_s)
-        picture = container.streams[video.stream_index]
+        video, _ = probe(container, path, duration_s=duration_s)
+        picture = next(stream for stream in container.streams.video if stream.index == video.stream_index)
         # MOV keeps the timecode and reel on a stream of their own, MXF on the file and the picture.
         tags = {key.lower(): value for part in (*container.streams, container) for key, value in part.metadata.items()}
-        readable = [stream for stream in container.streams.audio if stream.codec_context and stream.channels]
+        readable = [stream for stream in container.streams.audio if stream.cctx and stream.cctx.channels]
         readable.sort(key=lambda stream: not stream.disposition & stream.disposition.default)
         first_s = None if picture.start_time is None else float(picture.start_time * (picture.time_base or 0))
         return Source(
             path,
             video,
             picture_start_s=0 if first_s is None else max(first_s - video.start_s, 0),
-            colorspace=packets[0].stream.codec_context.colorspace,
-            sounds=[Sound(s.index, s.codec.canonical_name, s.channels, s.language or "und") for s in readable],
+            colorspace=picture.cctx.colorspace,
+            sounds=[
+                Sound(s.index, s.cctx.codec.canonical_name, s.cctx.channels, s.language or "und") for s in readable
+            ],
             duration_s=duration_s,
             timecode=tags.get("timecode"),
             reel=tags.get("reel_name"),

@@ -24,7 +24,7 @@ MATROSKA_HEADER_BYTES = 256
 class DamageFinder:
     def __init__(self, stream: av.VideoStream, source: VideoSource, *, wary: bool) -> None:
         """`wary` also counts zeros that end a picture, which a few sound files have as padding."""
-        container, context = stream.container, stream.codec_context
+        container, context = stream.container, stream.cctx
         self._source, self._wary = source, wary
         self._tick_s = float(stream.time_base or 0)
         self._is_matroska = "matroska" in container.format.name
@@ -60,7 +60,7 @@ class DamageFinder:
                     suspected = max(suspected, packet.pos - read_to > MATROSKA_HEADER_BYTES)
                     position = read_to = packet.pos
                 read_to += packet.size + sum(extra.data_size for extra in packet.iter_sidedata())
-            if packet.stream.index != self._source.stream_index:
+            if packet.stream_index != self._source.stream_index:
                 continue
             if packet.is_corrupt:
                 suspected = 3  # MPEG's parsers pass the flag on a packet or two early.

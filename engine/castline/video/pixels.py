@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import av
+from av.filter.graph import Graph
 from av.video.reformatter import VideoReformatter
 
 from castline.video.probe import Orientation
@@ -52,11 +53,18 @@ def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> 
 
     if frame.colorspace not in CONVERTIBLE_SPACES:
         frame.colorspace = BT2020
-    # FFmpeg scales each field alone, which would coarsen the comb and mix two shots at a cut, so only one is kept.
-    fields = 2 if frame.interlaced_frame and height < frame.height else 1
-    height *= fields
+    if frame.interlaced_frame and height < frame.height:
+        frame = _top_field(frame)
     shrink, convert = _converters.by_size[width, height, rough]
     if not rough and frame.format.name.startswith("yuv"):  # Twice as fast as one step.
         frame = shrink.reformat(frame, width, height, interpolation="AREA", threads=1)
     rgb = convert.reformat(frame, width, height, "rgb24", interpolation="POINT" if rough else "AREA", threads=1)
-    return torch.from_numpy(rgb.to_ndarray()[::fields])
+    return torch.from_numpy(rgb.to_ndarray())
+
+
+def _top_field(frame: av.VideoFrame) -> av.VideoFrame:
+    """Shrinking both fields together would blur what moves, and mix two shots at a cut."""
+    graph = Graph()
+    graph.threads = 1
+    graph.link_nodes(graph.add_buffer(frame), graph.add("field"), graph.add("buffersink")).vpush(frame)
+    return graph.vpull()

@@ -15,6 +15,7 @@ import av
 from av.codec.hwaccel import HWAccel
 from av.container import Container, InputContainer
 from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 
 from castline.errors import VideoError
 from castline.parallel import worker_count
@@ -91,7 +92,7 @@ class VideoSource:
 
 
 def clock_may_restart(container: Container) -> bool:
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)  # type: ignore[operator]
+    return bool(container.format.flags & av.format.Flags.ts_discont.value)
 
 
 def nvdec(gpu: int) -> HWAccel:
@@ -116,7 +117,7 @@ def open_container(location: Path | Stream, hardware: HWAccel | None = None) -> 
     else:
         address, options = location.address, {"rw_timeout": str(STREAM_SILENCE_S * 1_000_000)}
     try:
-        return av.open(address, options=options, metadata_errors="replace", hwaccel=hardware)
+        return av.open(address, options=options, hwaccel=hardware)
     except av.FFmpegError as error:
         raise VideoError(f"{location}: not a readable video ({error.strerror})") from None
 
@@ -130,10 +131,11 @@ def probe(
     `duration_s` is how long an earlier reading found the video to be.
     """
     stream = _main_stream(container, location)
-    _check_size(location, stream.width, stream.height)
-    stream.thread_type, stream.thread_count = "AUTO", _decoding_threads(stream)
+    decoder = stream.cctx
+    _check_size(location, decoder.width, decoder.height)
+    decoder.thread_type, decoder.thread_count = "AUTO", _decoding_threads(decoder)
     if rough and _may_skip_deblocking(stream):
-        stream.codec_context.options = {"skip_loop_filter": "all"}
+        decoder.options = {"skip_loop_filter": "all"}
     frame, packets = _first_frame(container, stream, location)
     orientation = _orientation(frame)
     width, height = max(1, round(frame.width * (stream.sample_aspect_ratio or 1))), frame.height
@@ -156,7 +158,7 @@ def probe(
         frame_s=float(1 / (stream.guessed_rate or 25)),
         on_gpu=frame.format.name == "cuda" and getattr(frame.sw_format, "name", "") in SEMI_PLANAR_FORMATS,
         header_end_s=None if end_s is None else end_s - start_s,
-        hdr=next((hdr for hdr in Transfer if hdr in (frame.color_trc, stream.codec_context.color_trc)), None),
+        hdr=next((hdr for hdr in Transfer if hdr in (frame.color_trc, decoder.color_trc)), None),
         stamps_are_times=stamps_are_times,
         may_seek=stamps_are_times or (as_promised and (has_stamps or is_avi)),
         decoding_delay=(frame.dts or 0) - (stream.start_time or 0) if is_avi else None,
@@ -164,16 +166,17 @@ def probe(
     return source, packets
 
 
-def _decoding_threads(stream: av.VideoStream) -> int:
+def _decoding_threads(decoder: VideoCodecContext) -> int:
     # Threads cost a small picture a third more work, which only pays where cores are left over.
-    is_small = stream.width * stream.height <= SMALL_PIXELS and worker_count() <= 2
+    is_small = decoder.width * decoder.height <= SMALL_PIXELS and worker_count() <= 2
     # They also wait on each other, so one more than the cores keeps those busy.
-    return 1 if is_small or stream.codec_context.is_hwaccel else worker_count() + 1
+    return 1 if is_small or decoder.is_hwaccel else worker_count() + 1
 
 
 def _may_skip_deblocking(stream: av.VideoStream) -> bool:
     """It is a fifth of decoding. Without it errors build up until the next keyframe, and show in small pictures."""
-    if stream.codec_context.name not in ("h264", "hevc") or min(stream.width, stream.height) < LEAST_ROUGH_SIDE:
+    decoder = stream.cctx
+    if decoder.name not in ("h264", "hevc") or min(decoder.width, decoder.height) < LEAST_ROUGH_SIDE:
         return False
     keyframes = [entry.timestamp for entry in islice(stream.index_entries, INDEX_SAMPLE) if entry.is_keyframe]
     longest = max((later - earlier for earlier, later in pairwise(keyframes)), default=math.inf)
@@ -186,10 +189,10 @@ def _main_stream(container: InputContainer, path: Path | Stream) -> av.VideoStre
         raise VideoError(f"{path}: holds no video stream")
     # A cover can also be an ordinary stream, one frame long.
     longest_s = max(_header_end_s(s) or 0 for s in streams)
-    moving = [s for s in streams if (_header_end_s(s) or longest_s) >= longest_s / 2 and s.codec_context]
+    moving = [s for s in streams if (_header_end_s(s) or longest_s) >= longest_s / 2 and s.cctx]
     if not moving:
         raise VideoError(f"{path}: FFmpeg has no decoder for its video stream")
-    return max(moving, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+    return max(moving, key=lambda s: (bool(s.disposition & Disposition.default), s.cctx.width * s.cctx.height))
 
 
 def _header_end_s(stream: av.VideoStream) -> float | None:
@@ -215,9 +218,9 @@ def _first_frame(
         for packet in container.demux(stream):
             packets.append(packet)
             # Damage at the start is for the reader to report. A GPU that refuses one packet will refuse all.
-            with nullcontext() if stream.codec_context.is_hwaccel else suppress(av.FFmpegError):
+            with nullcontext() if stream.cctx.is_hwaccel else suppress(av.FFmpegError):
                 for frame in stream.decode(packet):
-                    stream.codec_context.flush_buffers()
+                    stream.cctx.flush_buffers()
                     return frame, list(packets)
     raise VideoError(f"{path}: no frame can be decoded")
 

@@ -18,7 +18,7 @@ SEEK_MARGIN_S = 2.0
 
 def _has_droppable_frames(stream: av.VideoStream) -> bool:
     """Whether nothing depends on a frame marked non-reference. In HEVC, a higher temporal layer can."""
-    context = stream.codec_context
+    context = stream.cctx
     if context.name == "hevc":
         header = context.extradata or b""
         return header[:1] == b"\1" and len(header) > 21 and header[21] >> 3 & 7 == 1
@@ -38,7 +38,7 @@ class PyAVReader(VideoReader):
                 self._first_packets, has_sought = [], True
         clock = Clock(source.start_s, may_restart=clock_may_restart(self._container) and not has_sought)
         damaged = False
-        for frame, is_real in vetted(self._decoded(step_s / tick_s, has_sought), stream.codec_context):
+        for frame, is_real in vetted(self._decoded(step_s / tick_s, has_sought), stream.cctx):
             if not is_real:
                 self._report_damage(f"damaged after {self.end_s:.1f} s")
                 damaged = True
@@ -58,7 +58,7 @@ class PyAVReader(VideoReader):
 
     def _decoded(self, step_ticks: float, has_sought: bool) -> Iterator[av.VideoFrame | Mishap]:
         """Frames in display order."""
-        context = self._stream.codec_context
+        context = self._stream.cctx
         earlier_anchor = later_anchor = -math.inf
         awaits_keyframe = False
         packets = self._packets()
@@ -87,7 +87,7 @@ class PyAVReader(VideoReader):
 
     def _empty_decoder(self) -> Iterator[av.VideoFrame | Mishap]:
         """Leaves it no old picture to paint with, at the same place however many threads it has."""
-        context, rest = self._stream.codec_context, self._frames_from(None)
+        context, rest = self._stream.cctx, self._frames_from(None)
         # The last few were waiting for frames that come before them, and are now lost.
         in_order = len(rest) - context.reorder_depth
         for position, item in enumerate(rest):

@@ -70,7 +70,7 @@ def playback(library: OpenLibrary, video_id: Id, path: Footage) -> Playback:
 
     with open_container(path) as container:
         pictures, sounds = (
-            [stream.codec_context and stream.codec.canonical_name for stream in streams]
+            [stream.cctx and stream.cctx.codec.canonical_name for stream in streams]
             for streams in (container.streams.video, container.streams.audio[:1])
         )
         return Playback(

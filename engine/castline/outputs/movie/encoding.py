@@ -52,7 +52,7 @@ def add_picture(
     """Adds the video stream. `draw` may paint on each frame, given its time in the source."""
     rate = Fraction(min(1 / canvas.frame_s, HIGHEST_RATE)).limit_denominator(1001)
     stream = output.add_stream("libx264", rate, quality, width=canvas.width, height=canvas.height, time_base=TICK_S)
-    codec = stream.codec_context
+    codec = stream.cctx
     codec.thread_type, codec.sample_aspect_ratio = "AUTO", Fraction(1)
     codec.flags |= Flags.frame_duration  # Or a long last frame would be cut short.
     codec.colorspace, codec.color_range = canvas.colorspace, ColorRange.MPEG

@@ -38,7 +38,7 @@ def keep_sound(output: OutputContainer, source: Source, sound: Sound) -> Packets
         packets = _copied(stream, source, sound)
     else:
         stream = _add_aac(output, LAYOUTS.get(sound.channels, "stereo"))
-        packets = _encoded(stream, _placed(Take(source, [Window(0, math.inf, 0)]), sound, stream.layout.name))
+        packets = _encoded(stream, _placed(Take(source, [Window(0, math.inf, 0)]), sound, stream.cctx.layout.name))
     stream.metadata["language"] = sound.language
     return packets
 
@@ -58,7 +58,7 @@ def cut_sound(output: OutputContainer, takes: list[Take]) -> Packets:
 
 def _add_aac(output: OutputContainer, layout: str) -> av.AudioStream:
     stream = output.add_stream("aac", RATE, {"aac_coder": "fast"}, layout=layout)
-    stream.bit_rate = BITS_PER_CHANNEL * stream.channels
+    stream.cctx.bit_rate = BITS_PER_CHANNEL * stream.cctx.channels
     return stream
 
 
@@ -131,7 +131,7 @@ def _unbroken(blocks: Iterable[tuple[float, Floats]]) -> Iterator[Floats]:
 def _encoded(stream: av.AudioStream, blocks: Iterable[tuple[float, Floats]]) -> Packets:
     written = 0
     for samples in _unbroken(blocks):
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", stream.layout.name)
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", stream.cctx.layout.name)
         frame.rate, frame.pts, frame.time_base = RATE, written, Fraction(1, RATE)
         written += frame.samples
         yield from stream.encode(frame)
