@@ -45,10 +45,12 @@ def test_no_track_runs_through_a_dissolve_or_fade(engine, cast, tmp_path, length
 
 def test_a_slow_dissolve_is_cut_and_a_change_of_light_is_not():
     first, second = texture(0), texture(1)
-    found = cuts(choose_looks(frames_of(blend((0, first), (1, first), (4, second), (5, second))), 0.2))
+    found = cuts(choose_looks(frames_of(blend((0, first), (1, first), (4, second), (5, second))), 0.2, step_s=0.17))
     assert min(abs(time_s - 2.5) for time_s in found) < 0.3 and all(1 < time_s < 4.5 for time_s in found[1:])
     dimmed = first * 0.6
-    assert cuts(choose_looks(frames_of(blend((0, first), (1, first), (2, dimmed), (3, dimmed))), 0.2)) == [0]
+    assert cuts(choose_looks(frames_of(blend((0, first), (1, first), (2, dimmed), (3, dimmed))), 0.2, step_s=0.17)) == [
+        0
+    ]
 
 
 def flashing():
@@ -74,7 +76,7 @@ def test_black_bars_hide_no_cut(picture_area):
     pictures = np.zeros((50, 48, 64, 3), np.uint8)
     for step, picture in enumerate(pictures):
         picture[picture_area] = (texture(step // 25)[:, :64] // 3 + 60)[picture_area]
-    assert cuts(choose_looks(frames_of(pictures), 0.2)) == [0, 1]
+    assert cuts(choose_looks(frames_of(pictures), 0.2, step_s=0.17)) == [0, 1]
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (720, 1280)])

@@ -7,7 +7,7 @@ from PIL import Image
 
 from castline.video.looks import choose_looks
 from castline.video.reader import Frame
-from castline.video.shots import Change
+from castline.video.shots import Change, CutFinder
 
 
 def texture(seed):
@@ -28,6 +28,39 @@ def test_cuts_are_found_and_a_pan_is_not_one():
     looks = list(choose_looks(frames, 0.2))
     assert cuts(looks) == pytest.approx([0, 1.6, 3.2])
     assert len(looks) < 35 and max(b.frame.time_s - a.frame.time_s for a, b in pairwise(looks)) < 0.21
+
+
+def edit(seed, rate):
+    """Pans and still shots, some with a flash."""
+    random, pictures = np.random.default_rng(seed), []
+    for shot, length in enumerate(random.integers(rate // 2, 3 * rate, 12)):
+        scenery, speed = texture(seed * 100 + shot), random.choice([0, 5, 12]) / rate
+        pictures += [scenery[:, round(step * speed) :] for step in range(length)]
+        if shot % 4 == 0:
+            pictures[-6] = pictures[-6] | 240
+    return [frame(step / rate, picture, 1 / rate) for step, picture in enumerate(pictures)]
+
+
+@pytest.mark.parametrize(("seed", "rate"), [(0, 24), (1, 25), (2, 30), (3, 60), (4, 120)])
+def test_skimming_finds_each_cut_at_its_very_frame(seed, rate):
+    frames = edit(seed, rate)
+    plain = [frame for frame, change in CutFinder(frames) if change is Change.CUT]
+    skimmed = list(CutFinder(frames, 1, 0.17))
+    assert [frame for frame, _ in skimmed] == frames and skimmed == list(CutFinder(frames, 32, 0.17))
+    assert [frame for frame, change in skimmed if change is Change.CUT] == plain and len(plain) == 12
+    assert sum(change is None for _, change in skimmed) > len(frames) / 3
+
+
+def test_skimming_resumes_alike_from_any_checkpoint(monkeypatch):
+    monkeypatch.setattr("castline.video.looks.CHECKPOINT_AT_CUT_S", 0.8)
+    monkeypatch.setattr("castline.video.looks.CHECKPOINT_ANYWAY_S", 1.1)
+    frames = edit(5, 30)
+    looks = list(choose_looks(frames, 0.2, step_s=0.17))
+    starts = [number for number, look in enumerate(looks) if look.is_checkpoint]
+    assert len(starts) > 8
+    for number in starts:
+        resumed = list(choose_looks(frames[frames.index(looks[number].frame) :], 0.2, step_s=0.17))
+        assert resumed[1:] == looks[number + 1 :]
 
 
 def test_a_flickering_wall_is_one_shot():

@@ -1,6 +1,7 @@
 """Bounded, order-keeping pipeline stages on threads."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ Output = TypeVar("Output")
 
 # Each worker holds decoded frames, and one decoder cannot feed more than this many.
 MAX_WORKERS = 8
+WORKER_NICENESS = 10
 
 
 def core_count() -> int:
@@ -20,6 +22,12 @@ def core_count() -> int:
 
 def worker_count() -> int:
     return min(core_count(), MAX_WORKERS)
+
+
+def give_way() -> None:
+    """Let other threads go before this one. Only on Linux does a thread have a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(WORKER_NICENESS)
 
 
 def ordered_map(

@@ -111,7 +111,8 @@ def _frame_latencies(indexer: LocalIndexer, video: Path, labeller: Labeller, unt
         linker = Linker(embed_every_s=settings.embed_every_s, gpu=models.gpu)
         collector = Collector(reader, settings, Checkpoint(), live=True, gpu=models.gpu)
         since = time.perf_counter()
-        for look in choose_looks(timed(reader.frames(step_s=settings.frame_step_s)), settings.look_every_s):
+        frames = timed(reader.frames(step_s=settings.frame_step_s))
+        for look in choose_looks(frames, settings.look_every_s, step_s=settings.frame_step_s):
             frame = look.frame
             charge(frame, "cuts")
             batch = magnify(detect([look], models, size, settings.detector_size), magnifier, models)

@@ -10,7 +10,7 @@ from castline.indexing.batch import Batch, detect, embed, magnify
 from castline.indexing.collector import Collector
 from castline.indexing.pieces import Checkpoint, Piece
 from castline.indexing.scales import Magnifier, Scanner
-from castline.parallel import ordered_map, prefetch, worker_count
+from castline.parallel import give_way, ordered_map, prefetch, worker_count
 from castline.settings import Settings
 from castline.tracking.tracker import Linker
 from castline.video.looks import Look, choose_looks
@@ -50,19 +50,25 @@ def index_video(
         return batch
 
     frames = reader.frames(step_s=settings.frame_step_s, start_s=resume.time_s)
-    looks = choose_looks(frames, settings.look_every_s, batch=batch_looks)
+    looks = choose_looks(frames, settings.look_every_s, step_s=settings.frame_step_s, batch=batch_looks)
     groups = prefetch(_grouped(looks, batch_looks), ahead=1 if live else 2, prepare=heed_thread_count)
     with (
         single_threaded_torch(),
         closing(frames),
         closing(groups),
-        ThreadPoolExecutor(worker_count(), "castline-worker", heed_thread_count) as pool,
+        ThreadPoolExecutor(worker_count(), "castline-worker", _start_worker) as pool,
     ):
         find = partial(detect, models=models, size=size, detector_size=settings.detector_size)
         linked = map(link, ordered_map(pool, find, groups, ahead=ahead))
         for batch in ordered_map(pool, partial(embed, models=models, size=size), linked, ahead=ahead):
             yield from collector.add(batch)
     yield collector.finish()
+
+
+def _start_worker() -> None:
+    heed_thread_count()
+    # Decoding cannot be spread over the cores as the networks can, so time that it loses is never made up.
+    give_way()
 
 
 def _grouped(looks: Iterable[Look], size: int) -> Iterator[list[Look]]:

@@ -9,11 +9,9 @@ from typing import Any
 import av
 
 from castline.video.clock import RESTART_LEAP_S
+from castline.video.nal import NAL_CODECS, NalFormat
 from castline.video.probe import Packet, VideoSource, clock_may_restart
 
-# For H.264 and HEVC: the header byte that sizes each unit's length field, and the first bytes of picture data.
-NAL_CODECS = {"h264": (4, {byte for byte in range(256) if 1 <= byte & 31 <= 5}), "hevc": (21, set(range(64)))}
-START_CODE = b"\0\0\1"
 # Encoders escape runs of zeros, so one that leads to no start code is a hole.
 ZEROS = b"\0\0\0"
 ZERO_RUN = re.compile(ZEROS + b"[^\0\1]")
@@ -29,9 +27,7 @@ class DamageFinder:
         self._tick_s = float(stream.time_base or 0)
         self._is_matroska = "matroska" in container.format.name
         self._may_restart = clock_may_restart(container)
-        size_at, self._picture_headers = NAL_CODECS.get(context.name, (0, set()))
-        header = context.extradata or b""
-        self._length_bytes = (header[size_at] & 3) + 1 if header[:1] == b"\1" and len(header) > size_at else 0
+        self._nal = NalFormat(context) if context.name in NAL_CODECS else None
 
     def check(self, first: list[Packet], rest: Iterable["av.Packet[Any]"]) -> Iterator[tuple[Packet, bool]]:
         """The video's packets, each with whether it is sound. `rest` holds the packets of all streams."""
@@ -78,23 +74,11 @@ class DamageFinder:
         # In a transport stream the flag also marks where two sound recordings were joined.
         if packet.is_corrupt and not self._may_restart:
             return True
-        if not (self._picture_headers and packet.size):
+        if not (self._nal and packet.size):
             return False
-        units = self._units(bytes(packet))
+        units = self._nal.units(bytes(packet))
         return units is None or any(
             ZERO_RUN.search(unit) or (self._wary and unit.endswith(ZEROS))
             for unit in units
-            if unit and unit[0] in self._picture_headers
+            if unit and unit[0] in self._nal.picture_headers
         )
-
-    def _units(self, data: bytes) -> list[bytes] | None:
-        """None if their lengths do not add up to the packet."""
-        if not self._length_bytes or data.startswith(b"\0" + START_CODE):
-            return data.split(START_CODE)
-        units, end = [], 0
-        while (start := end + self._length_bytes) < len(data):
-            end = start + int.from_bytes(data[end:start])
-            if not start < end <= len(data):
-                return None
-            units.append(data[start:end])
-        return units

@@ -28,23 +28,22 @@ class Look:
         return self.change is Change.CUT or self.is_checkpoint
 
 
-def _candidates(frames: Iterable[Frame], batch: int) -> Iterator[Look]:
-    finder = CutFinder(frames, batch)
+def _candidates(finder: CutFinder) -> Iterator[Look]:
     checkpoint_s = None
     for frame, change in finder:
         checkpoint_s = frame.time_s if checkpoint_s is None else checkpoint_s
         due_s = CHECKPOINT_AT_CUT_S if change is Change.CUT else CHECKPOINT_ANYWAY_S
-        if is_checkpoint := frame.time_s - checkpoint_s >= due_s:
+        if is_checkpoint := change is not None and frame.time_s - checkpoint_s >= due_s:
             checkpoint_s = frame.time_s
-            finder.forget()
-        yield Look(frame, change, is_checkpoint, frame.time_s, frame.end_s)
+            finder.forget(frame)
+        yield Look(frame, change or Change.NONE, is_checkpoint, frame.time_s, frame.end_s)
 
 
-def choose_looks(frames: Iterable[Frame], every_s: float, *, batch: int = 1) -> Iterator[Look]:
-    """A look about `every_s` apart, and at both ends of each shot. `batch` frames are compared at a time."""
+def choose_looks(frames: Iterable[Frame], every_s: float, *, step_s: float = 0, batch: int = 1) -> Iterator[Look]:
+    """A look about `every_s` apart, and at both ends of each shot. The options are those of `CutFinder`."""
     last: Look | None = None
     seen_until_s = 0.0
-    for look, following in pairwise(chain(_candidates(frames, batch), [None])):
+    for look, following in pairwise(chain(_candidates(CutFinder(frames, batch, step_s)), [None])):
         assert look is not None
         frame = look.frame
         waited_s = frame.time_s - last.frame.time_s if last else math.inf

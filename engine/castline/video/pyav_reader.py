@@ -1,6 +1,5 @@
 """Decoding with PyAV."""
 
-import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from itertools import dropwhile
@@ -9,6 +8,7 @@ import av
 
 from castline.video.clock import Clock
 from castline.video.concealment import Mishap, vetted
+from castline.video.dropping import FrameDropper
 from castline.video.pixels import FramePixels
 from castline.video.probe import Packet, clock_may_restart
 from castline.video.reader import Frame, VideoReader
@@ -16,21 +16,10 @@ from castline.video.reader import Frame, VideoReader
 SEEK_MARGIN_S = 2.0
 
 
-def _has_droppable_frames(stream: av.VideoStream) -> bool:
-    """Whether nothing depends on a frame marked non-reference. In HEVC, a higher temporal layer can."""
-    context = stream.cctx
-    if context.name == "hevc":
-        header = context.extradata or b""
-        return header[:1] == b"\1" and len(header) > 21 and header[21] >> 3 & 7 == 1
-    return context.name in ("h264", "mpeg2video")
-
-
 class PyAVReader(VideoReader):
     def _decode(self, step_s: float, start_s: float) -> Generator[Frame, None, None]:
         source, stream, delay = self.source, self._stream, self.source.decoding_delay
         tick_s = float(stream.time_base or 0)
-        if delay is not None or not _has_droppable_frames(stream):
-            step_s = 0
         has_sought = False
         if start_s > SEEK_MARGIN_S and source.may_seek:
             with suppress(av.FFmpegError):
@@ -38,7 +27,7 @@ class PyAVReader(VideoReader):
                 self._first_packets, has_sought = [], True
         clock = Clock(source.start_s, may_restart=clock_may_restart(self._container) and not has_sought)
         damaged = False
-        for frame, is_real in vetted(self._decoded(step_s / tick_s, has_sought), stream.cctx):
+        for frame, is_real in vetted(self._decoded(FrameDropper(stream, source, step_s), has_sought), stream.cctx):
             if not is_real:
                 self._report_damage(f"damaged after {self.end_s:.1f} s")
                 damaged = True
@@ -56,28 +45,21 @@ class PyAVReader(VideoReader):
             yield Frame(time_s, end_s, FramePixels(frame, source.orientation), after_damage=damaged)
             damaged = False
 
-    def _decoded(self, step_ticks: float, has_sought: bool) -> Iterator[av.VideoFrame | Mishap]:
+    def _decoded(self, dropper: FrameDropper, has_sought: bool) -> Iterator[av.VideoFrame | Mishap]:
         """Frames in display order."""
-        context = self._stream.cctx
-        earlier_anchor = later_anchor = -math.inf
         awaits_keyframe = False
         packets = self._packets()
         if has_sought and not self.source.stamps_are_times:  # Seeking in a file with no index lands on any packet.
             packets = dropwhile(lambda checked: not checked[0].is_keyframe, packets)
         try:
-            for packet, is_sound in packets:
+            for packet, is_sound in dropper.without_tails(packets):
                 if not is_sound and not awaits_keyframe:
                     yield from self._empty_decoder()
                 awaits_keyframe = not is_sound or (awaits_keyframe and not packet.is_keyframe)
                 if awaits_keyframe:
                     yield Mishap.SKIPPED
                     continue
-                # A frame stored after both of its neighbours in time may go, if those two are close enough.
-                between = packet.pts is not None and earlier_anchor < packet.pts < later_anchor
-                if not between and packet.pts is not None:
-                    earlier_anchor, later_anchor = later_anchor, packet.pts
-                droppable = between and later_anchor - earlier_anchor <= step_ticks
-                context.skip_frame = "NONREF" if droppable else "DEFAULT"
+                dropper.brief_decoder(packet)
                 yield from self._frames_from(packet)
                 if not packet.size and packet.dts is None:  # The end, which probing may already have met.
                     return
