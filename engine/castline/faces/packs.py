@@ -14,7 +14,7 @@ from castline.files import cache_folder, sha256_of, write_atomically
 log = logging.getLogger(__name__)
 
 # Raise when `graphs.py` or `quantize.py` changes what it writes.
-GRAPH_VERSION = 4
+GRAPH_VERSION = 5
 DETECTOR_FAMILIES = ("yunet", "scrfd")
 EMBEDDER_FAMILIES = ("sface", "arcface")
 UNKNOWN_FAMILY = "unknown"

@@ -1,7 +1,7 @@
-"""Puts the deep half of a MobileNet embedder, such as SFace, into 8-bit integers, with no sample faces.
+"""Puts most of a MobileNet embedder, such as SFace, into 8-bit integers, with no sample faces.
 
 Batch normalization records each channel's mean and spread, which give its range. PReLU commutes with scaling, so each
-channel's scale folds into the weights on both sides, and all activations share a step of 1. The shallow half stays in
+channel's scale folds into the weights on both sides, and all activations share a step of 1. The first quarter stays in
 floats: it is bound by memory, so integers gain nothing there, and it loses the most by rounding.
 """
 
@@ -30,7 +30,7 @@ def quantize(path: Path) -> bytes | None:
     first = len(operators) - len(HEAD) - len(LAYER) * layers
     if first < 0 or operators[first:] != LAYER * layers + HEAD:
         return None
-    start = first + len(LAYER) * (layers // 2 - 1)
+    start = first + len(LAYER) * (layers // 4 - 1)
     deep, graph.nodes = graph.nodes[start:], graph.nodes[:start]
     name, steps = deep[0].input[0], None
     for at in range(0, len(deep) - len(HEAD), len(LAYER)):
