@@ -47,8 +47,10 @@ def compare(
     (faces,) = models.detect(picture[None])
     gaps = np.abs(rows[:, None, :SCORE] - faces.numpy()[:, :SCORE]).max(2)
     ours, theirs = (gaps.argmin(1), np.arange(len(rows))) if every_face else (np.arange(len(faces)), gaps.argmin(0))
-    levels = np.abs(align(picture, torch.from_numpy(rows)).numpy().astype(int) - np.array(crops)[..., ::-1]).mean()
-    cosines = (models.embed(align(picture, faces[ours]))[0].numpy() * unit(np.concatenate(embeddings))[theirs]).sum(1)
+    levels = np.abs(align(picture, rows).numpy().astype(int) - np.array(crops)[..., ::-1]).mean()
+    cosines = (
+        models.embed(align(picture, faces.numpy()[ours]))[0].numpy() * unit(np.concatenate(embeddings))[theirs]
+    ).sum(1)
     return Agreement(len(ours), float(gaps[theirs, ours].max()), float(levels), float(cosines.min()))
 
 

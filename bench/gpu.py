@@ -97,8 +97,9 @@ class Checks:
             for picture, theirs, ours in found:
                 if len(theirs := theirs[theirs[:, SCORE] > 0.85]):
                     gaps, nearest = (theirs[:, None, :SCORE] - ours.cpu()[:, :SCORE]).abs().amax(2).min(1)
-                    expected = self.reference.embed(align(picture, theirs))[0]
-                    embedded = self.tested.embed(align(self.tested.upload(picture), ours.cpu()[nearest]))[0].cpu()
+                    expected = self.reference.embed(align(picture, theirs.numpy()))[0]
+                    crops = align(self.tested.upload(picture), ours.cpu()[nearest].numpy())
+                    embedded = self.tested.embed(crops)[0].cpu()
                     pixels, count = max(pixels, gaps.max().item()), count + len(theirs)
                     cosine = min(cosine, (expected * embedded).sum(1).min().item())
         assert count and pixels < 4 and cosine > 0.97, (count, pixels, cosine)
@@ -193,7 +194,7 @@ class Checks:
             with open_video(video) as reader:
                 for frame in reader.frames():
                     (faces,) = plain.detect(frame.pixels(640, 360)[None].to(plain.device))
-                    for face in faces.cpu():
+                    for face in faces.cpu().numpy():
                         plain.embed(align(frame.pixels(1920, 1080).to(plain.device), face[None] * 3))[0].cpu()
 
         latency = benchmark(self.indexer(self.tested), short, self.labeller(self.tested)).to_json()

@@ -48,7 +48,7 @@ def test_yunet_and_sface_agree_with_opencv(pack, exact, pixels, cosine):
 
 def test_generated_arcface_agrees_with_insightface(generated, picture, exact_models):
     (faces,) = exact_models.detect(picture[None])
-    ours, _ = FaceModels(generated, device="cpu", exact=True).embed(align(picture, faces))
+    ours, _ = FaceModels(generated, device="cpu", exact=True).embed(align(picture, faces.numpy()))
     bgr = picture.numpy()[..., ::-1].copy()
     crops = [norm_crop(bgr, points.view(5, 2).numpy()) for points in faces[:, LANDMARKS]]
     theirs = np.concatenate([get_model(str(generated.embedder.source)).get_feat(crop) for crop in crops])
@@ -72,7 +72,7 @@ def test_torch_runtime_agrees_with_the_cpu_runtime(request, which, picture):
 
 def test_the_integer_embedder_agrees_with_floats(pack, exact_models, picture, tmp_path):
     (tmp_path / "int8.onnx").write_bytes(quantize(pack.embedder.graph))
-    crops = align(picture, exact_models.detect(picture[None])[0])
+    crops = align(picture, exact_models.detect(picture[None])[0].numpy())
     crops = torch.cat([crops, crops // 3, crops.float().mean(3, keepdim=True).expand_as(crops).byte()])
     floats = load_network(pack.embedder.graph, CPU, exact=True)(crops)
     # Unoptimised, ONNX Runtime rounds as the graph says and multiplies in floats, on any processor.
@@ -117,22 +117,24 @@ def test_suppression_equals_the_greedy_loop(count, seed):
 def test_a_huge_face_aligns_like_a_small_one(exact_models, picture):
     (faces,) = exact_models.detect(picture[None])
     enlarged = torch.from_numpy(cv2.resize(picture.numpy(), None, fx=9, fy=9))
-    difference = align(enlarged, faces * 9 + 4).float() - align(picture, faces).float()
+    difference = align(enlarged, faces.numpy() * 9 + 4).float() - align(picture, faces.numpy()).float()
     assert difference.abs().mean() < 2
 
 
 def test_a_face_outside_the_picture_or_without_extent_is_black(exact_models, picture):
     faces = exact_models.detect(picture[None])[0][:1]
-    assert not align(picture, torch.cat([faces + 5000, faces - 5000, faces * 0])).any()
+    assert not align(picture, torch.cat([faces + 5000, faces - 5000, faces * 0]).numpy()).any()
 
 
 def test_blur_weakens_an_embedding_and_distance_lowers_view_quality(exact_models, picture):
     (faces,) = exact_models.detect(picture[None])
     blurred = torch.from_numpy(cv2.GaussianBlur(picture.numpy(), (0, 0), 4))
-    assert (exact_models.embed(align(blurred, faces))[1] < exact_models.embed(align(picture, faces))[1]).all()
+    assert (
+        exact_models.embed(align(blurred, faces.numpy()))[1] < exact_models.embed(align(picture, faces.numpy()))[1]
+    ).all()
     distant = faces.clone()
     distant[:, :SCORE] /= 3
-    assert (view_quality(distant) < view_quality(faces)).all()
+    assert (view_quality(distant.numpy()) < view_quality(faces.numpy())).all()
 
 
 def test_openvino_loads_without_its_telemetry():

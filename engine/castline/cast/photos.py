@@ -42,7 +42,7 @@ def find_faces(path: Path, models: FaceModels, verifier: Verifier | None = None)
             return PhotoFaces.none("not a face, says the verifier")
     else:
         faces = faces[: max(1, int((faces[:, SCORE] >= models.detect.sure_score).sum()))][:MAX_FACES]
-    crops = align(models.upload(torch.from_numpy(np.array(photo))), faces)
+    crops = align(models.upload(torch.from_numpy(np.array(photo))), faces.cpu().numpy())
     embeddings, strengths = models.embed(crops)
     kept = (faces[:, SCORE] >= models.detect.sure_score) | (strengths >= READABLE_STRENGTH)
     if not kept.any():

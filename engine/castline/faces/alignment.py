@@ -3,60 +3,70 @@
 import math
 from functools import cache, reduce
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from castline.arrays import Floats
 from castline.faces.detection import LANDMARKS, SCORE
 
 CROP_SIZE = 112
 # Points are complex numbers, x + iy, so a similarity transform is one product and one sum.
 # The eyes, the nose and the corners of the mouth:
-TEMPLATE = torch.tensor(
+TEMPLATE = np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )
-_CENTRED_TEMPLATE = TEMPLATE - TEMPLATE.mean()
+_TEMPLATE_CENTRE = complex(TEMPLATE.mean())
+_CENTRED_TEMPLATE = TEMPLATE - _TEMPLATE_CENTRE
+_CORNERS = [complex(x, y) for x in (0, CROP_SIZE) for y in (0, CROP_SIZE)]
+
+Points = NDArray[np.complex128]
 
 
 @cache
-def _centred_crop(device: torch.device) -> Tensor:
-    steps = torch.arange(CROP_SIZE, dtype=torch.float32)
-    return (torch.complex(*torch.meshgrid(steps, steps, indexing="xy")) - TEMPLATE.mean()).to(device)
+def _columns_and_rows(device: torch.device) -> tuple[Tensor, Tensor]:
+    steps = torch.arange(CROP_SIZE).to(device, torch.complex64)
+    return steps.view(1, 1, -1), steps.view(1, -1, 1)
 
 
-def _fit(faces: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _fit(faces: Floats) -> tuple[Points, Points, Points]:
     """Least squares for centred template = turn * centred points. Gives centres, turns and centred points."""
-    points = torch.complex(faces[:, LANDMARKS][:, 0::2], faces[:, LANDMARKS][:, 1::2])
+    points = faces[:, LANDMARKS].astype(np.float64, order="C").view(np.complex128)
     centre = points.mean(1)
     points = points - centre[:, None]
-    agreement = (points.conj() * _CENTRED_TEMPLATE.to(faces.device)).sum(1)
-    return centre, agreement / points.abs().square().sum(1).clamp(min=1e-6), points
+    return centre, (points.conj() * _CENTRED_TEMPLATE).sum(1) / np.maximum((abs(points) ** 2).sum(1), 1e-6), points
 
 
-def align(picture: Tensor, faces: Tensor) -> Tensor:
+def align(picture: Tensor, faces: Floats) -> Tensor:
     """RGB bytes of shape (faces, 112, 112, 3), black where the crop leaves the picture."""
     centres, turns, _ = _fit(faces)
-    height, width, _ = picture.shape
-    crop = _centred_crop(picture.device)
-    corners = [complex(x, y) - complex(TEMPLATE.mean()) for x in (0, CROP_SIZE) for y in (0, CROP_SIZE)]
     crops = picture.new_zeros((len(faces), CROP_SIZE, CROP_SIZE, 3))
     for index, (centre, turn) in enumerate(zip(centres.tolist(), turns.tolist(), strict=True)):
-        if not turn:
-            continue
-        # Only the face's surroundings become floats, and a large face is averaged down before sampling.
-        shrink = max(1, int(1 / abs(turn)))
-        reach = [centre + corner / turn for corner in corners]
-        left, right = _covering([point.real for point in reach], shrink, width)
-        top, bottom = _covering([point.imag for point in reach], shrink, height)
-        if min(right - left, bottom - top) < shrink:
-            continue
-        region = _averaged(picture[top:bottom, left:right], shrink)
-        positions = torch.view_as_real(crop / turn + (centre - complex(left - 0.5, top - 0.5)))
-        positions[..., 0] *= 2 / shrink / region.shape[3]
-        positions[..., 1] *= 2 / shrink / region.shape[2]
-        sampled = grid_sample(region, positions[None].sub_(1), align_corners=False)
-        crops[index] = sampled[0].round_().permute(1, 2, 0)
+        if turn and (crop := _sampled(picture, centre - _TEMPLATE_CENTRE / turn, 1 / turn)) is not None:
+            crops[index] = crop.round_().permute(0, 2, 3, 1)
     return crops
+
+
+def _sampled(picture: Tensor, origin: complex, step: complex) -> Tensor | None:
+    """The crop whose point z lies at `origin + z * step` in the picture. None if it is all outside."""
+    # Only the face's surroundings become floats, and a large face is averaged down before sampling.
+    shrink = max(1, int(abs(step)))
+    reach = [origin + corner * step for corner in _CORNERS]
+    left, right = _covering([point.real for point in reach], shrink, picture.shape[1])
+    top, bottom = _covering([point.imag for point in reach], shrink, picture.shape[0])
+    if min(right - left, bottom - top) < shrink:
+        return None
+    region = _averaged(picture[top:bottom, left:right], shrink)
+
+    def in_half_sides(point: complex) -> complex:
+        return complex(point.real / region.shape[3], point.imag / region.shape[2]) * 2 / shrink
+
+    columns, rows = _columns_and_rows(picture.device)
+    first_row = columns * in_half_sides(step) + (in_half_sides(origin - complex(left - 0.5, top - 0.5)) - (1 + 1j))
+    positions = torch.add(first_row, rows, alpha=in_half_sides(step * 1j))
+    return grid_sample(region, torch.view_as_real(positions), align_corners=False)
 
 
 def _averaged(region: Tensor, side: int) -> Tensor:
@@ -74,11 +84,10 @@ def _covering(positions: list[float], margin: int, size: int) -> tuple[int, int]
     return max(0, math.floor(min(positions)) - margin), min(size, math.ceil(max(positions)) + 2 * margin)
 
 
-def view_quality(faces: Tensor) -> Tensor:
+def view_quality(faces: Floats) -> Floats:
     """From 0 to 1: high for a confident, frontal face with as many pixels as the embedder takes."""
     _, turns, points = _fit(faces)
     # A turned head's landmarks fit the frontal template badly.
-    misfit = (points * turns[:, None] - _CENTRED_TEMPLATE.to(faces.device)).abs().square().mean(1)
-    resolution = (1 / turns.abs()).clamp(max=1).sqrt()
-    quality: Tensor = faces[:, SCORE].square() * resolution / (1 + misfit / 150)
-    return quality
+    misfit = (abs(points * turns[:, None] - _CENTRED_TEMPLATE) ** 2).mean(1)
+    resolution = np.maximum(abs(turns), 1) ** -0.5
+    return np.asarray(faces[:, SCORE] ** 2 * resolution / (1 + misfit / 150), np.float32)

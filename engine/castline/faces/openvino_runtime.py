@@ -52,6 +52,7 @@ class _Compiled:
         model.reshape([1, *shape])
         self._network = core.compile_model(model, "CPU", self._options)
         self._exported = self._network.export_model().getvalue() if self._is_copied else b""
+        self.output_shape = tuple(self._network.output().shape)[1:]
         self._idle = [self._network.create_infer_request()]
         self._turns = threading.Semaphore(worker_count())
 
@@ -78,6 +79,10 @@ class OpenVINONetwork:
         with self._compiling:
             compiled = self._compiled_for(tuple(pixels.shape[1:]))
         with compiled.request() as request:
+            outputs = np.empty((len(pixels), *compiled.output_shape), np.float32)
             # One picture at a time stays in the core's cache, and makes results independent of batching.
-            outputs = [request.infer(picture[None], share_inputs=True)[0] for picture in pixels.contiguous().numpy()]
-        return torch.from_numpy(np.concatenate(outputs))
+            for picture, output in zip(pixels.contiguous().numpy()[:, None], outputs[:, None], strict=True):
+                request.set_input_tensor(openvino.Tensor(picture, shared_memory=True))
+                request.set_output_tensor(openvino.Tensor(output, shared_memory=True))
+                request.infer(share_outputs=True)
+        return torch.from_numpy(outputs)

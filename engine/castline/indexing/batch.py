@@ -25,7 +25,7 @@ class Batch:
     looks: list[Look]
     found: list[torch.Tensor]
     """Each look's rows, as `Scanner` gives them."""
-    faces: torch.Tensor
+    faces: Floats
     """Rows as the detector gives them, in pixels of the displayed picture."""
     arrays: Looks
     parents: Ints = field(init=False)
@@ -50,17 +50,17 @@ def magnify(batch: Batch, magnifier: Magnifier, models: FaceModels) -> Batch:
 
 
 def _batch_of(looks: list[Look], found: list[torch.Tensor], models: FaceModels) -> Batch:
-    rows = torch.cat(found)
+    rows = torch.cat(found).numpy()
     faces = rows[:, FACE]
     arrays = Looks(
         time_s=np.array([look.frame.time_s for look in looks]),
         is_cut=np.array([look.starts_afresh for look in looks]),
         is_jolt=np.array([look.change is Change.JOLT for look in looks]),
         first_face=np.cumsum([0, *map(len, found)]),
-        boxes=faces[:, BOX].numpy().copy(),
-        quality=view_quality(faces).numpy(),
-        is_sure=(faces[:, SCORE] >= models.detect.sure_score).numpy(),
-        sketches=rows[:, SKETCH].numpy().copy(),
+        boxes=faces[:, BOX].copy(),
+        quality=view_quality(faces),
+        is_sure=faces[:, SCORE] >= models.detect.sure_score,
+        sketches=rows[:, SKETCH].copy(),
     )
     return Batch(looks, found, faces, arrays)
 
@@ -78,7 +78,7 @@ def embed(batch: Batch, models: FaceModels, size: tuple[int, int]) -> Batch:
     return batch
 
 
-def _crops(pixels: Pixels, faces: torch.Tensor, models: FaceModels, size: tuple[int, int]) -> torch.Tensor:
+def _crops(pixels: Pixels, faces: Floats, models: FaceModels, size: tuple[int, int]) -> torch.Tensor:
     if isinstance(pixels, ToneMapped):
         return pixels.to_sdr(_crops(pixels.coded, faces, models, size))
     return align(models.upload(pixels(*size)), faces)

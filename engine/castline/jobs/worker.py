@@ -9,6 +9,7 @@ import signal
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -18,6 +19,7 @@ from typing import Any
 
 from castline.cast.references import PhotoFaces
 from castline.errors import CastlineError, WorkerLost
+from castline.imports import hiding
 from castline.indexing.indexer import LocalIndexer, Recipe
 from castline.indexing.pieces import Checkpoint, Piece
 
@@ -138,8 +140,13 @@ def _load(indexer: LocalIndexer) -> None:
     """Imports make a million objects that stay. Not collecting them saves a fifth of the start-up."""
     gc.disable()
     try:
-        indexer.models()
-        import_module("castline.indexing.pipeline")
+        import_module("castline.faces.models")
+        with ThreadPoolExecutor(1) as thread:
+            models = thread.submit(indexer.models)  # Compiling leaves the interpreter free.
+            import_module("castline.indexing.pipeline")
+            with hiding("scipy.linalg"):  # Numba would load it for matrix products, which no kernel here has.
+                import_module("castline.tracking.tracker").load_numba()
+            models.result()
         gc.freeze()
     finally:
         gc.enable()

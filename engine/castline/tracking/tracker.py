@@ -44,6 +44,14 @@ class Linker:
         return kernels.get(parents), kernels.get(wanted)
 
 
+def load_numba() -> None:
+    """Its first kernel takes a third of a second, even from the cache. This takes one empty look through one."""
+    never, none = np.zeros(1, np.bool_), np.zeros(0, np.float32)
+    boxes = sketches = none.reshape(0, 4)
+    looks = Looks(np.zeros(1), never, never, np.zeros(2, np.int64), boxes, none, never[:0], sketches)
+    Linker(embed_every_s=0).update(looks)
+
+
 class Associator:
     """The second pass."""
 
