@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from castline.arrays import Bools, Floats
-from castline.faces.detection import SCORE, STRIDES, padded_stack, suppress_overlaps
+from castline.faces.detection import SCORE, padded_stack, suppress_overlaps
 from castline.faces.models import FaceModels
 from castline.faces.sketches import sketch
 from castline.video.looks import Look
@@ -25,9 +25,6 @@ MAX_ZOOMED_SIDE = 4096
 # This many faces too small to be sure of mean that others were missed.
 CROWD = 6
 PROBE_EVERY_S = 2.0
-# Detectors pad each side to their largest stride. Taking 4 rows off both ends of a 16:9 picture spares a twelfth of
-# the work, and a face that loses so little is still found.
-MOST_TRIMMED_PIXELS, MOST_TRIMMED_SHARE = 8, 0.025
 
 
 @dataclass(frozen=True)
@@ -53,18 +50,15 @@ class Scanner:
                 found[index] = _merged(found[index], rows, self.heights(rows) > LEAST_CLOSE_UP)
         return found
 
-    def at(self, side: int, looks: list[Look], window: tuple[slice, slice] | None = None) -> list[Tensor]:
-        """A `window` is the rows and columns to look in, at this scale."""
+    def at(self, side: int, looks: list[Look], window: tuple[slice, slice] = (slice(None),) * 2) -> list[Tensor]:
+        """With a `window` of rows and columns, positions are measured from its corner."""
         width, height = self.fitted(side)
-        window = window or (_trimmed(height), _trimmed(width))
         pictures = self.models.upload(padded_stack([look.frame.pixels(width, height)[window] for look in looks]))
         found = self.models.detect(pictures)
         faces, counts = torch.cat(found), [len(faces) for faces in found]
         picture_of = torch.tensor([index for index, count in enumerate(counts) for _ in range(count)], dtype=torch.long)
         rows = torch.cat([faces, sketch(pictures, picture_of.to(faces.device), faces)], 1).cpu()
-        points = rows.numpy()[:, :SCORE]
-        points += [window[1].start, window[0].start] * (SCORE // 2)
-        points *= [self.size[0] / width, self.size[1] / height] * (SCORE // 2)
+        rows.numpy()[:, :SCORE] *= [self.size[0] / width, self.size[1] / height] * (SCORE // 2)
         return list(rows.split(counts))
 
     def fitted(self, side: int) -> tuple[int, int]:
@@ -79,12 +73,6 @@ class Scanner:
 
     def are_sure(self, rows: Tensor) -> Bools:
         return rows.numpy()[:, SCORE] >= self.models.detect.sure_score
-
-
-def _trimmed(length: int) -> slice:
-    spare = length % STRIDES[-1]
-    spare *= spare <= min(MOST_TRIMMED_PIXELS, length * MOST_TRIMMED_SHARE)
-    return slice(spare // 2, length - spare + spare // 2)
 
 
 def _merged(rows: Tensor, others: Tensor, is_taken: Bools) -> Tensor:
