@@ -47,6 +47,19 @@ def test_a_recurring_lookalike_does_not_leak_into_the_cast():
     assert accuracy(labeller.label(tracks, "v"), truth, labeller) >= 0.99
 
 
+def test_a_lookalike_at_even_odds_seldom_takes_a_name_in_a_short_clip():
+    named = 0
+    for seed in range(20):
+        world = World(6, seed)
+        known, other = world.directions[[0, 5]]
+        world.directions[5] = 0.47 * known + (1 - 0.47**2) ** 0.5 * unit(other - other @ known * known)
+        tracks = [world.track(id, person, id * 10, noise=0.2) for id, person in enumerate([0, 0, 0, 0, 5, 5])]
+        labels = world.labeller(range(5)).label(tracks, "v")
+        assert [label.name for label in labels[:4]] == ["0"] * 4
+        named += any(label.name for label in labels[4:])
+    assert named <= 4
+
+
 def test_faces_in_one_frame_are_different_people_unless_plainly_the_same():
     world = World(6)
     tracks, _ = world.footage(60)

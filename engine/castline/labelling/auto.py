@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from castline.arrays import Faces, Floats, Ints
+from castline.arrays import Bools, Faces, Floats, Ints
 from castline.labelling.evidence import PHOTO_AGREEMENT, Judge, Summary, companion_penalty
 from castline.labelling.grouping import group_clouds
 from castline.labelling.inputs import NOBODY, Footage, Labels, joined, membership, recurring
@@ -23,6 +23,9 @@ PHOTO_WEIGHT = 0.3
 RIVAL_RELIABILITY = 0.6
 # Evidence, in nats, that a face which turns up where another just vanished is the same.
 SEQUEL_EVIDENCE = 3.0
+# Evidence, in nats, that a well-seen group needs to join somebody already found. Its tracks would vouch for each other
+# afterwards, so a lookalike who got in at even odds would be named with no doubt at all.
+JOINING_EVIDENCE = 2.0
 CANDIDATES = 6
 # Two parts of a group are two people if their cosine is under this share of what one person's would be.
 APART_SHARE = 0.8
@@ -40,6 +43,10 @@ def label_auto(footage: Footage, references: Sequence[Faces], lessons: Lessons |
         labeller.obey(first_person=0)
         labeller.name_groups(only_deny=False)
     return labeller.place_tracks()
+
+
+def _is_well_seen(count: Floats, summary: Summary) -> Bools:
+    return (count > 1) & (summary.reliability > RIVAL_RELIABILITY)
 
 
 class _SelfLabeller:
@@ -110,7 +117,7 @@ class _SelfLabeller:
 
     def _rivals(self, count: Floats, summary: Summary) -> tuple[Ints, float]:
         """The owners that compete for tracks, and the prior weight of its being none of them."""
-        competes = (np.arange(self._owners) < self._people) | ((count > 1) & (summary.reliability > RIVAL_RELIABILITY))
+        competes = (np.arange(self._owners) < self._people) | _is_well_seen(count, summary)
         # The more tracks match nobody, the likelier it is that the next one does too.
         return np.flatnonzero(competes), NEWCOMERS + float(count[~competes].sum())
 
@@ -126,6 +133,7 @@ class _SelfLabeller:
             _, newcomers = self._rivals(count, summary)
             # To join a person already found, a large group needs more: it looks like a person of its own.
             odds -= np.log(newcomers + np.outer(count[groups] - 1, count[cast] > 0))
+            odds -= JOINING_EVIDENCE * np.outer(_is_well_seen(count, summary)[groups], count[cast] > 0)
             odds -= companion_penalty((members[groups] @ self._companions @ members[cast].T).toarray())
             best = odds.max(1)
             self._certainty[groups] = expit(-best)
