@@ -16,6 +16,7 @@ from published import as_float_file
 PEERS = Path(__file__).with_name("peers.py")
 X264 = "libx264", {"preset": "veryfast"}
 X265 = "libx265", {"preset": "ultrafast", "x265-params": "log-level=none"}
+PRORES = "prores", {"profile": "proxy"}
 AV1 = "libsvtav1", {"preset": "12"}
 
 
@@ -26,6 +27,7 @@ def encoded(
     with av.open(str(clip)) as source, av.open(str(out), "w") as target:
         stream = target.add_stream(codec[0], 25, codec[1])
         stream.cctx.width, stream.cctx.height = size
+        stream.cctx.pix_fmt = "yuv422p10le" if codec is PRORES else "yuv420p"
         for number, frame in zip(range(250), source.decode(video=0), strict=False):
             frame = av.VideoFrame.from_image(draw(frame.to_image(), number)) if draw else frame
             frame = frame.reformat(*size, "yuv420p")
@@ -43,11 +45,15 @@ def variants(data: Path, folder: Path) -> dict[str, Path]:
         "H.264 1080p": (X264, (1920, 1080)),
         "HEVC 1080p": (X265, (1920, 1080)),
         "AV1 1080p": (AV1, (1920, 1080)),
+        "ProRes 1080p": (PRORES, (1920, 1080)),
         "H.264 4K": (X264, (3840, 2160)),
         "No faces, 720p": (X264, (1280, 720), lambda picture, _: picture.crop((0, 480, 1280, 720))),
         "100 faces, 1080p": (X264, (1920, 1080), lambda _, n: sheet.crop((n // 4, 0, n // 4 + 1920, 1080))),
     }
-    return {title: encoded(clip, folder / f"{n}.mp4", *recipe) for n, (title, recipe) in enumerate(recipes.items())}
+    return {
+        title: encoded(clip, folder / (title + (".mov" if recipe[0] is PRORES else ".mp4")), *recipe)
+        for title, recipe in recipes.items()
+    }
 
 
 def main() -> None:
@@ -57,7 +63,7 @@ def main() -> None:
     args = arguments.parse_args()
     pack, rows = load_pack(), []
     with tempfile.TemporaryDirectory() as name:
-        folder, video = Path(name), Path(name, "long.mp4")
+        folder = Path(name)
         weights = [as_float_file(model.source, folder) for model in (pack.detector, pack.embedder)]
         clips = {stem: args.data / "clips" / f"{stem}.mp4" for stem in CLIP_CASTS}
         label_afresh(clips["stage-360p"], args.data / "casts" / "stage")  # Fills the caches.
@@ -66,6 +72,7 @@ def main() -> None:
                 clip_s = float(container.streams.video[0].duration * container.streams.video[0].time_base)
             # The peer embeds every face that it sees, and would take an hour over the crowd.
             loops = 1 if title.startswith("100") else math.ceil(args.minutes * 60 / clip_s)
+            video = folder / f"long{clip.suffix}"
             frames, cast = loop_clip(clip, loops, video), args.data / "casts" / CLIP_CASTS.get(title, "friends")
             peer = run(sys.executable, PEERS, "opencv", video, cast, *weights, 5)
             ours, decoding = label_afresh(video, cast), run(sys.executable, PEERS, "decode", video)

@@ -3,6 +3,7 @@
 # Seconds between looks for faces; 0 looks at every frame. Raising it is faster and blurs tracks' edges.
 look_every_s: 0.2
 # The decoder may drop frames while those it keeps are at most this far apart; 0 keeps all.
+# It is also how far apart frames are first compared for cuts.
 # Raising it is faster and places cuts less exactly. Only 0 also decodes every picture exactly.
 frame_step_s: 0.17
 # Longer side, in pixels, of the picture that the detector sees. Raising it finds smaller faces, slower.

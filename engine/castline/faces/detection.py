@@ -5,12 +5,12 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from castline.faces import STRIDES
 from castline.faces.runtime import Network
 
 # The columns of a face: one row of what `Detector` returns.
 BOX, LANDMARKS, SCORE = slice(0, 4), slice(4, 14), 14
 
-STRIDES = (8, 16, 32)
 # Of the smaller box. For equal boxes it is the usual IoU of 0.3, and it also drops a box on part of a face.
 MAX_OVERLAP = 0.46
 # Several hundred faces' worth; it bounds the memory of suppression.

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from castline.errors import ModelError
+from castline.faces import STRIDES
 
 # The newest that onnx2torch converts for all of these operators.
 OPSET = 13
-STRIDES = (8, 16, 32)
 YUNET_HEADS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
 SCRFD_HEAD_WIDTHS = (1, 4, 10)
 
