@@ -16,7 +16,7 @@ from published import as_float_file
 PEERS = Path(__file__).with_name("peers.py")
 X264 = "libx264", {"preset": "veryfast"}
 X265 = "libx265", {"preset": "ultrafast", "x265-params": "log-level=none"}
-PRORES = "prores", {"profile": "proxy"}
+PRORES = "prores_ks", {"profile": "0"}
 AV1 = "libsvtav1", {"preset": "12"}
 
 
