@@ -48,9 +48,8 @@ def test_a_slow_dissolve_is_cut_and_a_change_of_light_is_not():
     found = cuts(choose_looks(frames_of(blend((0, first), (1, first), (4, second), (5, second))), 0.2, step_s=0.17))
     assert min(abs(time_s - 2.5) for time_s in found) < 0.3 and all(1 < time_s < 4.5 for time_s in found[1:])
     dimmed = first * 0.6
-    assert cuts(choose_looks(frames_of(blend((0, first), (1, first), (2, dimmed), (3, dimmed))), 0.2, step_s=0.17)) == [
-        0
-    ]
+    dimming = frames_of(blend((0, first), (1, first), (2, dimmed), (3, dimmed)))
+    assert cuts(choose_looks(dimming, 0.2, step_s=0.17)) == [0]
 
 
 def flashing():

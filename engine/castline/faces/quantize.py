@@ -30,7 +30,7 @@ def quantize(path: Path) -> bytes | None:
     first = len(operators) - len(HEAD) - len(LAYER) * layers
     if first < 0 or operators[first:] != LAYER * layers + HEAD:
         return None
-    start = first + len(LAYER) * (layers // 4 - 1)
+    start = first + len(LAYER) * max(layers // 4 - 1, 0)
     deep, graph.nodes = graph.nodes[start:], graph.nodes[:start]
     name, steps = deep[0].input[0], None
     for at in range(0, len(deep) - len(HEAD), len(LAYER)):

@@ -144,8 +144,10 @@ def _load(indexer: LocalIndexer) -> None:
         with ThreadPoolExecutor(1) as thread:
             models = thread.submit(indexer.models)  # Compiling leaves the interpreter free.
             import_module("castline.indexing.pipeline")
+            from castline.tracking.tracker import load_numba
+
             with hiding("scipy.linalg"):  # Numba would load it for matrix products, which no kernel here has.
-                import_module("castline.tracking.tracker").load_numba()
+                load_numba()
             models.result()
         gc.freeze()
     finally:

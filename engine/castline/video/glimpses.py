@@ -61,20 +61,30 @@ def glimpses(runs: Sequence[Sequence[Frame]]) -> list[Glimpse]:
     return list(map(Glimpse, [run[-1] for run in runs], small, histograms, lit.tolist(), [run[:-1] for run in runs]))
 
 
-def skimmed(frames: Iterable[Frame], batch: int, step_s: float) -> Iterator[Glimpse]:
-    """The first frame of each step. Steps count from time 0, so they do not depend on where reading began."""
-    runs: list[list[Frame]] = []
+def _runs(frames: Iterable[Frame], step_s: float) -> Iterator[list[Frame]]:
+    """Each ends at a step's first frame. Steps count from time 0, so they do not depend on where reading began."""
     run: list[Frame] = []
     step = None
     for frame in frames:
         if frame.after_damage and run:
-            runs, run = [*runs, run], []
+            yield run
+            run = []
         run.append(frame)
         previous, step = step, frame.time_s // step_s if step_s else None
         if step is None or step != previous or frame.after_damage or len(run) > MAX_PASSED_FRAMES:
-            runs, run = [*runs, run], []
-            if sum(map(len, runs)) >= batch:
-                yield from glimpses(runs)
-                runs = []
-    if runs := [*runs, run] if run else runs:
-        yield from glimpses(runs)
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def skimmed(frames: Iterable[Frame], batch: int, step_s: float) -> Iterator[Glimpse]:
+    """A glimpse about every `step_s`, taken once `batch` frames are waiting."""
+    waiting: list[list[Frame]] = []
+    for run in _runs(frames, step_s):
+        waiting.append(run)
+        if sum(map(len, waiting)) >= batch:
+            yield from glimpses(waiting)
+            waiting = []
+    if waiting:
+        yield from glimpses(waiting)
