@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from insightface.data import get_image
 from insightface.model_zoo import get_model
 from insightface.utils.face_align import norm_crop
@@ -43,14 +42,12 @@ def compare(
     models: FaceModels, rows: np.ndarray, crops: list, embeddings: list, *, every_face: bool = True
 ) -> Agreement:
     """`rows` holds the other side's faces in Castline's layout; `crops` are BGR."""
-    picture = torch.from_numpy(group_photo())
+    picture = group_photo()
     (faces,) = models.detect(picture[None])
-    gaps = np.abs(rows[:, None, :SCORE] - faces.numpy()[:, :SCORE]).max(2)
+    gaps = np.abs(rows[:, None, :SCORE] - faces[:, :SCORE]).max(2)
     ours, theirs = (gaps.argmin(1), np.arange(len(rows))) if every_face else (np.arange(len(faces)), gaps.argmin(0))
-    levels = np.abs(align(picture, rows).numpy().astype(int) - np.array(crops)[..., ::-1]).mean()
-    cosines = (
-        models.embed(align(picture, faces.numpy()[ours]))[0].numpy() * unit(np.concatenate(embeddings))[theirs]
-    ).sum(1)
+    levels = np.abs(align(picture, rows).astype(int) - np.array(crops)[..., ::-1]).mean()
+    cosines = (models.embed(align(picture, faces[ours]))[0] * unit(np.concatenate(embeddings))[theirs]).sum(1)
     return Agreement(len(ours), float(gaps[theirs, ours].max()), float(levels), float(cosines.min()))
 
 

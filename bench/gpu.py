@@ -19,7 +19,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 ROOT = Path(__file__).parents[1]
-sys.path += [str(ROOT / "engine"), str(ROOT / "kernels"), str(ROOT)]
+sys.path += [str(ROOT / "engine"), str(ROOT / "kernels"), str(ROOT / "tests"), str(ROOT)]
 if not find_spec("castline_configs"):
     sys.modules["castline_configs"] = import_module("configs")
 
@@ -45,8 +45,10 @@ from castline.settings import load_settings
 from castline.tracking.tracker import Associator, Linker
 from castline.video import open_video
 from castline_kernels import neighbours
+from castline_kernels.devices import to_host
 from castline_kernels.motion import Looks
 from common import loop_clip
+from steps import every_step
 
 
 class Checks:
@@ -60,7 +62,7 @@ class Checks:
         self.gpu = self.tested.gpu
 
     def indexer(self, models: FaceModels, preset: str = "balanced") -> LocalIndexer:
-        indexer = LocalIndexer(Recipe(self.pack, load_settings(preset), "pyav", str(models.device)))
+        indexer = LocalIndexer(Recipe(self.pack, load_settings(preset), "pyav", models.device))
         indexer.loaded = models
         return indexer
 
@@ -76,6 +78,14 @@ class Checks:
             for t, x in zip(tracks, self.labeller(models).label(tracks, "v"), strict=True)
         ]
 
+    def placed(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.tested.device)
+
+    def check_kernels(self) -> str:
+        for ours, theirs in zip(every_step(self.placed), every_step(), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1 if theirs.dtype == np.uint8 else 1e-4)
+        return "boxes, crops, sketches, histograms and tones as on the CPU"
+
     def check_nvdec(self) -> str:
         with open_video(self.clip, gpu=self.gpu) as card, open_video(self.clip) as host:
             if not card.source.on_gpu:
@@ -83,25 +93,24 @@ class Checks:
             size, worst = (card.source.width, card.source.height), 0.0
             for ours, theirs, _ in zip(card.frames(step_s=0.17), host.frames(step_s=0.17), range(100), strict=False):
                 assert ours.time_s == theirs.time_s
-                worst = max(worst, (ours.pixels(*size).cpu().float() - theirs.pixels(*size)).abs().mean().item())
+                worst = max(worst, abs(to_host(ours.pixels(*size)).astype(int) - theirs.pixels(*size)).mean())
         assert worst < 3, worst
         return f"pixels within {worst:.2f} levels of FFmpeg's"
 
     def check_networks(self) -> str:
         with open_video(self.clip) as reader:
             height = reader.source.height * 640 // reader.source.width
-            pictures = torch.stack([f.pixels(640, height) for f, _ in zip(reader.frames(), range(20), strict=False)])
+            pictures = np.stack([f.pixels(640, height) for f, _ in zip(reader.frames(), range(20), strict=False)])
         pixels, cosine, count = 0.0, 1.0, 0
         for batch in (pictures[:1], pictures[1:4], pictures[4:5], pictures):  # Captured, padded, replayed and plain.
-            found = zip(batch, self.reference.detect(batch), self.tested.detect(self.tested.upload(batch)), strict=True)
+            found = zip(batch, self.reference.detect(batch), self.tested.detect(self.placed(batch)), strict=True)
             for picture, theirs, ours in found:
                 if len(theirs := theirs[theirs[:, SCORE] > 0.85]):
-                    gaps, nearest = (theirs[:, None, :SCORE] - ours.cpu()[:, :SCORE]).abs().amax(2).min(1)
-                    expected = self.reference.embed(align(picture, theirs.numpy()))[0]
-                    crops = align(self.tested.upload(picture), ours.cpu()[nearest].numpy())
-                    embedded = self.tested.embed(crops)[0].cpu()
-                    pixels, count = max(pixels, gaps.max().item()), count + len(theirs)
-                    cosine = min(cosine, (expected * embedded).sum(1).min().item())
+                    gaps = abs(theirs[:, None, :SCORE] - ours[:, :SCORE]).max(2)
+                    expected = self.reference.embed(align(picture, theirs))[0]
+                    embedded = self.tested.embed(align(self.placed(picture), ours[gaps.argmin(1)]))[0]
+                    pixels, count = max(pixels, gaps.min(1).max()), count + len(theirs)
+                    cosine = min(cosine, (expected * embedded).sum(1).min())
         assert count and pixels < 4 and cosine > 0.97, (count, pixels, cosine)
         return f"{count} faces: points within {pixels:.2f} px, cosine at least {cosine:.4f}"
 
@@ -147,7 +156,9 @@ class Checks:
         if not find_spec("decord"):
             return "MISSING"
         with open_video(self.clip, "decord", self.gpu) as reader:
-            return f"uploads to {self.tested.upload(next(reader.frames()).pixels(64, 48)).device}"
+            return (
+                f"{len(self.tested.detect(next(reader.frames()).pixels(640, 360)[None])[0])} faces in the first frame"
+            )
 
     def check_names(self) -> str:
         runs = [self.named_tracks(models, self.args.reel or self.clip) for models in (self.reference, self.tested)]
@@ -186,16 +197,18 @@ class Checks:
         def index(preset: str):
             return lambda video: sum(1 for _ in self.indexer(self.tested, preset).index(video))
 
-        plain = FaceModels(
-            self.pack, device=self.args.device, exact=True, load=lambda *a, **k: TorchNetwork(*a, **k).forward
-        )
+        def unbatched(*arguments, **options):
+            network = TorchNetwork(*arguments, **options)
+            return lambda pixels: network.forward(network.upload(pixels))
+
+        plain = FaceModels(self.pack, device=self.args.device, exact=True, load=unbatched)
 
         def frame_by_frame(video: Path) -> None:
             with open_video(video) as reader:
                 for frame in reader.frames():
-                    (faces,) = plain.detect(frame.pixels(640, 360)[None].to(plain.device))
-                    for face in faces.cpu().numpy():
-                        plain.embed(align(frame.pixels(1920, 1080).to(plain.device), face[None] * 3))[0].cpu()
+                    (faces,) = plain.detect(self.placed(frame.pixels(640, 360)[None]))
+                    for face in faces:
+                        plain.embed(align(self.placed(frame.pixels(1920, 1080)), face[None] * 3))
 
         latency = benchmark(self.indexer(self.tested), short, self.labeller(self.tested)).to_json()
         return "\n    ".join(
@@ -226,7 +239,7 @@ def main() -> None:
     without_faiss = nullcontext() if find_spec("faiss") else patch("castline.labelling.grouping.nearest", with_torch)
     with tempfile.TemporaryDirectory() as work, without_faiss:
         checks = Checks(args, Path(work))
-        print(f"On {describe(checks.tested.device)}, torch {torch.__version__}")
+        print(f"On {describe(checks.gpu)}, torch {torch.__version__}")
         for name in (name for name in vars(Checks) if name.startswith("check_")):
             try:
                 print(f"{name[6:]}: {getattr(checks, name)()}", flush=True)

@@ -3,6 +3,7 @@
 import os
 import timeit
 
+import numpy as np
 import torch
 
 from castline.faces.openvino_runtime import OpenVINONetwork
@@ -18,11 +19,11 @@ def onnx_runtime(graph):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph, options)
-    return lambda pixels: session.run(None, {"pixels": pixels.numpy()})
+    return lambda pixels: session.run(None, {"pixels": pixels})
 
 
 def milliseconds(network, shape) -> str:
-    pixels = torch.randint(256, (1, *shape, 3), dtype=torch.uint8)
+    pixels = np.random.default_rng(0).integers(256, size=(1, *shape, 3), dtype=np.uint8)
     return f"{min(timeit.repeat(lambda: network(pixels), number=20, repeat=5)) / 20 * 1000:.1f}"
 
 
@@ -33,7 +34,7 @@ if __name__ == "__main__":
         "OpenVINO, auto": lambda graph: OpenVINONetwork(graph, exact=False),
         "OpenVINO, float32": lambda graph: OpenVINONetwork(graph, exact=True),
         "ONNX Runtime": onnx_runtime,
-        "torch": lambda graph: TorchNetwork(graph, torch.device("cpu"), exact=True),
+        "torch": lambda graph: TorchNetwork(graph, "cpu", exact=True),
     }
     jobs = (pack.detector.graph, (384, 640)), (pack.embedder.graph, (112, 112))
     rows = [[name, *(milliseconds(load(graph), shape) for graph, shape in jobs)] for name, load in runtimes.items()]

@@ -5,6 +5,9 @@ from numba import cuda
 from scipy.optimize import linear_sum_assignment
 
 from castline_kernels.assignment import assign, workspace
+from castline_kernels.cuda_spread import kernel_for
+from castline_kernels.spread import Spread
+from steps import every_step
 from test_tracker import track
 
 
@@ -30,4 +33,10 @@ for _ in range(4):
     scenes.append([[(person, *place) for person, place in enumerate(look) if random.random() < 0.8] for look in places])
 for sightings in scenes:
     assert track(sightings, cuts=[9], gpu=0) == track(sightings, cuts=[9])
+
+expected = every_step()
+Spread.__call__ = lambda self, count, *arguments: kernel_for(self.work)[-(-count // 32), 32](count, arguments)
+for simulated, plain in zip(every_step(), expected, strict=True):
+    # The simulator multiplies in single precision, so a level may round the other way.
+    np.testing.assert_allclose(simulated, plain, rtol=1e-4, atol=1 if plain.dtype == np.uint8 else 1e-4)
 print("agreed")

@@ -17,16 +17,13 @@ from PIL import Image
 
 from castline import ModelError
 from castline.demo import HOPPER, portrait
-from castline.faces.alignment import TEMPLATE, align
-from castline.faces.detection import LANDMARKS, SCORE
 from castline.faces.models import FaceModels
 from castline.faces.torch_runtime import TorchNetwork
 from castline.video import open_video
 from castline.video.planes import from_planes
 from castline_kernels.cuda_distances import SOURCE
 from footage import DEMO_APPEARANCES, assert_appearances
-
-CPU = torch.device("cpu")
+from steps import every_step
 
 
 def run_script(name, **environment):
@@ -36,12 +33,12 @@ def run_script(name, **environment):
     return run.stdout
 
 
-def test_simulated_kernels_assign_like_scipy_and_track_like_the_cpu():
+def test_simulated_kernels_assign_like_scipy_and_otherwise_agree_with_the_cpu():
     assert run_script("simulated_cuda.py", NUMBA_ENABLE_CUDASIM="1") == "agreed\n"
 
 
-def test_tracking_kernels_compile_for_real_gpus():
-    assert run_script("compiled_cuda.py").split() == ["sm_80", "sm_80", "sm_90", "sm_90"]
+def test_kernels_compile_for_real_gpus():
+    assert run_script("compiled_cuda.py").split() == ["sm_80"] * 8 + ["sm_90"] * 8
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
@@ -70,23 +67,21 @@ def test_nvdec_layouts_convert_as_ffmpeg_does(layout, space, full_range):
 
 def test_networks_never_read_a_value_back_from_the_device(pack):
     # A tensor on the meta device has no values, so any read fails, as it would in a CUDA graph's capture.
-    meta = torch.device("meta")
+    meta = "meta"
     for model, side, shape in ((pack.detector, 64, (3, 84, 16)), (pack.embedder, 112, (3, 128))):
         pixels = torch.zeros((3, side, side, 3), dtype=torch.uint8, device=meta)
         assert TorchNetwork(model.graph, meta, exact=True).forward(pixels).shape == shape
 
 
-def test_alignment_stays_on_the_picture_s_device():
-    faces = np.zeros((2, SCORE + 1), np.float32)
-    faces[:, LANDMARKS] = np.outer([1, 3], TEMPLATE.view(float))
-    crops = align(torch.zeros((400, 400, 3), dtype=torch.uint8, device="meta"), faces)
-    assert (crops.device.type, crops.shape) == ("meta", (2, 112, 112, 3))
+def test_the_steps_around_the_networks_take_tensors_as_they_take_arrays():
+    for ours, theirs in zip(every_step(torch.from_numpy), every_step(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 @pytest.fixture
 def network(pack):
     """Gives each picture's first byte, and notes the batch sizes."""
-    network = TorchNetwork(pack.detector.graph, CPU, exact=True)
+    network = TorchNetwork(pack.detector.graph, "cpu", exact=True)
     network.batches, network.room = [], 99
 
     def forward(pixels):

@@ -127,8 +127,8 @@ def test_only_large_pictures_near_keyframes_are_decoded_roughly(tmp_path, height
     pictures = []
     for rough in (False, True):
         with open_video(path, rough=rough) as reader:
-            pictures.append(list(reader.frames())[4].pixels(1080, height).float())
-    difference = (pictures[0] - pictures[1]).abs().mean()
+            pictures.append(list(reader.frames())[4].pixels(1080, height).astype(float))
+    difference = abs(pictures[0] - pictures[1]).mean()
     assert (difference == 0) == is_exact and difference < 2
 
 

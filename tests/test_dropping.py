@@ -20,7 +20,7 @@ def kept_of(path):
     """The numbers of the kept frames, once they are shown to be the same as without dropping."""
     (_, every), (reader, kept) = read(path, "pyav"), read(path, "pyav", step_s=STEP_S)
     by_time = {frame.time_s: frame for frame in every}
-    assert all(frame.pixels(96, 64).equal(by_time[frame.time_s].pixels(96, 64)) for frame in kept)
+    assert all((frame.pixels(96, 64) == by_time[frame.time_s].pixels(96, 64)).all() for frame in kept)
     assert (kept[0].time_s, kept[-1].time_s) == (every[0].time_s, every[-1].time_s)
     assert (reader.damage, reader.source_frames) == (None, len(every))
     return [round(frame.time_s * RATE) for frame in kept]

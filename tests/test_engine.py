@@ -7,7 +7,6 @@ import threading
 from itertools import chain
 
 import pytest
-import torch
 from PIL import Image
 
 import castline
@@ -110,7 +109,7 @@ def test_an_interrupted_video_resumes_at_its_checkpoint_with_the_same_result(
     video = write_video(tmp_path / name, pictures)
     undisturbed = castline.label(video, cast, library=tmp_path / "undisturbed", decoder=decoder)
     assert_appearances(undisturbed, {HOPPER: [(0, 2.5)], COLLINS: [(2.5, 10.5)]})
-    threads, seen = (threading.active_count(), torch.get_num_threads()), []
+    threads, seen = threading.active_count(), []
 
     def stop_after(limit_s):
         def progress(time_s, _):
@@ -122,7 +121,7 @@ def test_an_interrupted_video_resumes_at_its_checkpoint_with_the_same_result(
     for limit_s in (3, 7):
         with pytest.raises(KeyboardInterrupt):
             castline.label(video, cast, decoder=decoder, progress=stop_after(limit_s))
-    assert (threading.active_count(), torch.get_num_threads()) == threads
+    assert threading.active_count() == threads
     assert castline.label(video, cast, decoder=decoder, progress=lambda time_s, _: seen.append(time_s)) == undisturbed
     assert min(filter(None, seen)) > 5.7
 

@@ -7,28 +7,30 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from insightface.model_zoo import get_model
 from insightface.utils.face_align import norm_crop
+from scipy.ndimage import map_coordinates
+from scipy.signal import convolve
 
 import generated_networks
 from agreement import against_insightface, against_opencv, group_photo
-from castline.faces.alignment import align, view_quality
-from castline.faces.detection import LANDMARKS, MAX_OVERLAP, SCORE, suppress_overlaps
+from castline.arrays import unit
+from castline.faces.alignment import TEMPLATE, align, view_quality
+from castline.faces.detection import LANDMARKS, SCORE, suppress_overlaps
 from castline.faces.models import FaceModels
 from castline.faces.packs import load_pack
 from castline.faces.quantize import quantize
 from castline.faces.runtime import load_network
+from castline.faces.sketches import sketch
 from castline.faces.torch_runtime import TorchNetwork
-
-CPU = torch.device("cpu")
+from castline_kernels.boxes import MAX_FACES, MAX_OVERLAP
 
 
 @pytest.fixture(scope="module")
 def picture():
-    return torch.from_numpy(group_photo())
+    return group_photo()
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +50,9 @@ def test_yunet_and_sface_agree_with_opencv(pack, exact, pixels, cosine):
 
 def test_generated_arcface_agrees_with_insightface(generated, picture, exact_models):
     (faces,) = exact_models.detect(picture[None])
-    ours, _ = FaceModels(generated, device="cpu", exact=True).embed(align(picture, faces.numpy()))
-    bgr = picture.numpy()[..., ::-1].copy()
-    crops = [norm_crop(bgr, points.view(5, 2).numpy()) for points in faces[:, LANDMARKS]]
+    ours, _ = FaceModels(generated, device="cpu", exact=True).embed(align(picture, faces))
+    bgr = picture[..., ::-1].copy()
+    crops = [norm_crop(bgr, points.reshape(5, 2)) for points in faces[:, LANDMARKS]]
     theirs = np.concatenate([get_model(str(generated.embedder.source)).get_feat(crop) for crop in crops])
     assert ours.shape == (6, 512)
     np.testing.assert_allclose(ours, theirs / np.linalg.norm(theirs, axis=1, keepdims=True), atol=2e-3)
@@ -65,38 +67,38 @@ def test_generated_scrfd_agrees_with_insightface(generated):
 def test_torch_runtime_agrees_with_the_cpu_runtime(request, which, picture):
     pack = request.getfixturevalue(which)
     for model, side in ((pack.detector, 160), (pack.embedder, 112)):
-        batch = torch.stack([picture[60 : 60 + side, left : left + side] for left in (100, 200, 330)])
-        expected = load_network(model.graph, CPU, exact=True)(batch)
-        torch.testing.assert_close(TorchNetwork(model.graph, CPU, exact=True)(batch), expected, atol=2e-3, rtol=1e-3)
+        batch = np.stack([picture[60 : 60 + side, left : left + side] for left in (100, 200, 330)])
+        expected = load_network(model.graph, "cpu", exact=True)(batch)
+        np.testing.assert_allclose(TorchNetwork(model.graph, "cpu", exact=True)(batch), expected, atol=2e-3, rtol=1e-3)
 
 
 def test_the_integer_embedder_agrees_with_floats(pack, exact_models, picture, tmp_path):
     (tmp_path / "int8.onnx").write_bytes(quantize(pack.embedder.graph))
-    crops = align(picture, exact_models.detect(picture[None])[0].numpy())
-    crops = torch.cat([crops, crops // 3, crops.float().mean(3, keepdim=True).expand_as(crops).byte()])
-    floats = load_network(pack.embedder.graph, CPU, exact=True)(crops)
+    crops = align(picture, exact_models.detect(picture[None])[0])
+    crops = np.concatenate([crops, crops // 3, crops.mean(3, keepdims=True).repeat(3, 3).astype(np.uint8)])
+    floats = load_network(pack.embedder.graph, "cpu", exact=True)(crops)
     # Unoptimised, ONNX Runtime rounds as the graph says and multiplies in floats, on any processor.
     plain = onnxruntime.SessionOptions()
     plain.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    (rounded,) = onnxruntime.InferenceSession(tmp_path / "int8.onnx", plain).run(None, {"pixels": crops.numpy()})
-    for integers in (torch.from_numpy(rounded), load_network(pack.embedder.graph, CPU, exact=False)(crops)):
-        cosines = torch.cosine_similarity(floats, integers)
+    (rounded,) = onnxruntime.InferenceSession(tmp_path / "int8.onnx", plain).run(None, {"pixels": crops})
+    for integers in (rounded, load_network(pack.embedder.graph, "cpu", exact=False)(crops)):
+        cosines = (unit(floats) * unit(integers)).sum(1)
         assert cosines.mean() > 0.99 and cosines.min() > 0.98
-        assert (integers.norm(dim=1) / floats.norm(dim=1) - 1).abs().max() < 0.04
+        assert abs(np.linalg.norm(integers, axis=1) / np.linalg.norm(floats, axis=1) - 1).max() < 0.04
     assert quantize(pack.detector.graph) is None
 
 
 def test_a_batch_equals_its_pictures_one_by_one(exact_models, picture):
-    pictures = torch.stack([picture, torch.zeros_like(picture), picture.flip(1)])[:, :350, :630]
+    pictures = np.stack([picture, np.zeros_like(picture), picture[:, ::-1]])[:, :350, :630]
     together = exact_models.detect(pictures)
     assert [len(faces) for faces in together] == [6, 0, 6]
     for faces, alone in zip(together, pictures, strict=True):
-        torch.testing.assert_close(faces, exact_models.detect(alone[None])[0])
+        np.testing.assert_array_equal(faces, exact_models.detect(alone[None])[0])
 
 
 @given(st.integers(0, 40), st.integers(0, 10**6))
 def test_suppression_equals_the_greedy_loop(count, seed):
-    faces = torch.rand(count, 15, generator=torch.Generator().manual_seed(seed))
+    faces = np.random.default_rng(seed).random((count, 15), np.float32)
     faces[:, 2:4] = faces[:, :2] + 0.1 + faces[:, 2:4] / 3
 
     def clash(a, b):
@@ -107,34 +109,55 @@ def test_suppression_equals_the_greedy_loop(count, seed):
     for face in sorted(faces.tolist(), key=lambda face: -face[SCORE]):
         if not any(clash(face, better) for better in kept):
             kept.append(face)
-    assert [part.tolist() for part in suppress_overlaps(faces.repeat(5, 1), [count, 0, *[count] * 4])] == [
-        kept,
-        [],
-        *[kept] * 4,
-    ]
+    assert suppress_overlaps(faces).tolist() == kept
+
+
+def test_only_the_best_faces_of_a_countless_crowd_are_kept():
+    faces = np.random.default_rng(0).random((MAX_FACES + 50, 15), np.float32)
+    faces[:, :4] = np.arange(len(faces))[:, None] * 2 + [0, 0, 1, 1]
+    assert suppress_overlaps(faces)[:, SCORE].tolist() == sorted(faces[:, SCORE], reverse=True)[:MAX_FACES]
+
+
+@pytest.mark.parametrize("step", [0.3, 1.4, 2.5, 5.2])
+@pytest.mark.parametrize("angle", [0, 0.5, 3])
+def test_alignment_equals_blurring_and_warping(picture, step, angle):
+    origin, turn, side = 90.3 + 40.6j, step * np.exp(1j * angle), max(1, int(step))
+    faces = np.zeros((1, 15), np.float32)
+    faces[0, LANDMARKS] = (origin + TEMPLATE * turn).view(float)
+    places = origin + (np.arange(112) + 1j * np.arange(112)[:, None]) * turn + (side - 1) / 2 * (1 + 1j)
+    blurred = convolve(picture.astype(float), np.ones((side, side, 1)) / side**2, method="direct")
+    planes = [map_coordinates(p, [places.imag, places.real], order=1, mode="grid-constant") for p in blurred.T.mT]
+    assert abs(align(picture, faces)[0] - np.dstack(planes)).max() < 0.52
+
+
+def test_a_sketch_is_the_face_s_surroundings_whatever_the_light(picture):
+    light = picture // 2 + np.uint8(90)
+    boxes = np.array([[100, 100, 180, 180]] * 2 + [[-50, 600, 30, 700]], np.float32)
+    plain, lit, overhanging = sketch(np.stack([picture, light]), np.array([0, 1, 0]), boxes)
+    cells = picture[87:196:7, 87:196:7].reshape(8, 2, 8, 2, 3).sum((1, 3))
+    np.testing.assert_allclose(plain, unit((cells - cells.mean((0, 1))).ravel()), atol=1e-6)
+    assert plain @ lit > 0.999 and not overhanging.any()
 
 
 def test_a_huge_face_aligns_like_a_small_one(exact_models, picture):
     (faces,) = exact_models.detect(picture[None])
-    enlarged = torch.from_numpy(cv2.resize(picture.numpy(), None, fx=9, fy=9))
-    difference = align(enlarged, faces.numpy() * 9 + 4).float() - align(picture, faces.numpy()).float()
-    assert difference.abs().mean() < 2
+    enlarged = cv2.resize(picture, None, fx=9, fy=9)
+    difference = align(enlarged, faces * 9 + 4).astype(int) - align(picture, faces)
+    assert abs(difference).mean() < 2
 
 
 def test_a_face_outside_the_picture_or_without_extent_is_black(exact_models, picture):
     faces = exact_models.detect(picture[None])[0][:1]
-    assert not align(picture, torch.cat([faces + 5000, faces - 5000, faces * 0]).numpy()).any()
+    assert not align(picture, np.concatenate([faces + 5000, faces - 5000, faces * 0])).any()
 
 
 def test_blur_weakens_an_embedding_and_distance_lowers_view_quality(exact_models, picture):
     (faces,) = exact_models.detect(picture[None])
-    blurred = torch.from_numpy(cv2.GaussianBlur(picture.numpy(), (0, 0), 4))
-    assert (
-        exact_models.embed(align(blurred, faces.numpy()))[1] < exact_models.embed(align(picture, faces.numpy()))[1]
-    ).all()
-    distant = faces.clone()
+    blurred = cv2.GaussianBlur(picture, (0, 0), 4)
+    assert (exact_models.embed(align(blurred, faces))[1] < exact_models.embed(align(picture, faces))[1]).all()
+    distant = faces.copy()
     distant[:, :SCORE] /= 3
-    assert (view_quality(distant.numpy()) < view_quality(faces.numpy())).all()
+    assert (view_quality(distant) < view_quality(faces)).all()
 
 
 def test_openvino_loads_without_its_telemetry():

@@ -59,7 +59,7 @@ def test_interlaced_video_shrinks_to_one_field(tmp_path):
     woven[::2] = 200
     _, frames = read(write_video(tmp_path / "a.mp4", [woven] * 3, options={"x264-params": "tff=1"}), "pyav")
     for height, rough in product((48, 50, 160), (False, True)):
-        assert frames[1].pixels(48, height, rough=rough).numpy() == pytest.approx(200, abs=8)
+        assert frames[1].pixels(48, height, rough=rough) == pytest.approx(200, abs=8)
 
 
 def test_pauses_in_matroska_with_sound_are_not_damage(tmp_path):
@@ -101,7 +101,7 @@ def write_hdr(path, picture, transfer, count):
 
 def distance(pixels, picture):
     """In levels, at equal exposure."""
-    ours, theirs = pixels.numpy(), np.array(picture)
+    ours, theirs = np.asarray(pixels), np.array(picture)
     assert ours.mean() == pytest.approx(theirs.mean(), rel=0.5)
     return np.abs(ours * (theirs.mean() / ours.mean()) - theirs).mean()
 
@@ -120,7 +120,7 @@ def test_hdr_from_a_gpu_surface_is_mapped_alike(tmp_path, transfer):
     _, (frame,) = read(write_hdr(tmp_path / "a.mp4", portrait(HOPPER), transfer, 1), "pyav")
     surface = frame.pixels.coded.frame.reformat(format="p010le")
     mapped = ToneMapped(lambda width, height, rough: from_planes(surface, width, height, rough), transfer)
-    assert distance(mapped(150, 170), frame.pixels(150, 170).numpy()) < 5
+    assert distance(mapped(150, 170), frame.pixels(150, 170)) < 5
 
 
 @both_decoders

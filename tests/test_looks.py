@@ -2,7 +2,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from castline.video.looks import choose_looks
@@ -16,7 +15,7 @@ def texture(seed):
 
 
 def frame(time_s, picture, length_s=0.04, **options):
-    return Frame(time_s, time_s + length_s, lambda *_, **__: torch.from_numpy(picture[:, :64].copy()), **options)
+    return Frame(time_s, time_s + length_s, lambda *_, **__: picture[:, :64].copy(), **options)
 
 
 def cuts(looks):

@@ -79,9 +79,9 @@ class Engine:
         self._names = names
         self._labelling_gpu = None
         if device.startswith("cuda"):  # With `auto`, labelling stays on the CPU rather than import torch to ask.
-            from castline.faces.runtime import resolve_device
+            from castline.faces.runtime import choose_gpu
 
-            self._labelling_gpu = resolve_device(device).index
+            self._labelling_gpu = choose_gpu(device)
         self.local = LocalIndexer(self.recipe)
         self.indexer: Indexer = self.local
         self.library = Library(library)

@@ -47,11 +47,9 @@ def ordered_map(
             future.cancel()
 
 
-def prefetch(
-    items: Iterator[Item], *, ahead: int, prepare: Callable[[], object] | None = None
-) -> Generator[Item, None, None]:
-    """Run an iterator on its own thread, after `prepare`. Closing the result waits for that thread to let go."""
-    with ThreadPoolExecutor(1, "castline-prefetch", prepare) as thread:
+def prefetch(items: Iterator[Item], *, ahead: int) -> Generator[Item, None, None]:
+    """Run an iterator on its own thread. Closing the result waits for that thread to let go."""
+    with ThreadPoolExecutor(1, "castline-prefetch") as thread:
         for taken in ordered_map(thread, lambda _: list(islice(items, 1)), iter(int, 1), ahead=ahead):
             if not taken:
                 return

@@ -2,9 +2,9 @@
 
 import copy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from PIL import Image
 
 from castline.arrays import Floats, unit
@@ -15,7 +15,9 @@ from castline.faces.alignment import align
 from castline.faces.detection import BOX, SCORE, Detector, suppress_overlaps
 from castline.faces.models import FaceModels
 from castline.faces.thumbnails import to_jpeg
-from castline.learned.verifier import Verifier, cut_out
+
+if TYPE_CHECKING:
+    from castline.learned.verifier import Verifier
 
 # Pairs of (canvas side, photo side on it). Detectors miss a face that fills the picture, so the second shrinks
 # and pads it.
@@ -28,7 +30,7 @@ READABLE_STRENGTH = 0.6
 OUTLINE_SIDE = 16
 
 
-def find_faces(path: Path, models: FaceModels, verifier: Verifier | None = None) -> PhotoFaces:
+def find_faces(path: Path, models: FaceModels, verifier: "Verifier | None" = None) -> PhotoFaces:
     try:
         photo, _ = open_photo(path)
     except PhotoError as error:
@@ -37,19 +39,18 @@ def find_faces(path: Path, models: FaceModels, verifier: Verifier | None = None)
     if not len(faces):
         return PhotoFaces.none("no face found")
     if verifier:
-        faces = faces[verifier.log_odds(cut_out(photo, faces[:, BOX].tolist())).to(faces.device) > 0][:MAX_FACES]
+        faces = faces[verifier.accepts(photo, faces[:, BOX])][:MAX_FACES]
         if not len(faces):
             return PhotoFaces.none("not a face, says the verifier")
     else:
         faces = faces[: max(1, int((faces[:, SCORE] >= models.detect.sure_score).sum()))][:MAX_FACES]
-    crops = align(models.upload(torch.from_numpy(np.array(photo))), faces.cpu().numpy())
+    crops = align(np.array(photo), faces)
     embeddings, strengths = models.embed(crops)
     kept = (faces[:, SCORE] >= models.detect.sure_score) | (strengths >= READABLE_STRENGTH)
     if not kept.any():
         return PhotoFaces.none("not a face, or too unclear to use")
-    boxes = faces[:, BOX] / faces.new_tensor(photo.size).repeat(2)
-    vectors, lengths, places, aligned = (part[kept].cpu().numpy() for part in (embeddings, strengths, boxes, crops))
-    return PhotoFaces(vectors, lengths, places, _outline(photo), crops=list(map(to_jpeg, aligned)))
+    boxes = (faces[kept, BOX] / (photo.size * 2)).astype(np.float32)
+    return PhotoFaces(embeddings[kept], strengths[kept], boxes, _outline(photo), crops=list(map(to_jpeg, crops[kept])))
 
 
 def _outline(photo: Image.Image) -> Floats:
@@ -57,23 +58,20 @@ def _outline(photo: Image.Image) -> Floats:
     return unit(levels - levels.mean())
 
 
-def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1) -> torch.Tensor:
+def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1) -> Floats:
     """Rows as the detector gives them, best first, down to this share of its usual least score."""
     detector = copy.copy(models.detect)  # Other threads share the original.
     detector.faint_score *= score_share
-    found = torch.cat([_detect(photo, models, detector, *scale) for scale in SCALES])
-    return suppress_overlaps(found, [len(found)])[0]
+    return suppress_overlaps(np.concatenate([_detect(photo, detector, *scale) for scale in SCALES]))
 
 
-def _detect(
-    photo: Image.Image, models: FaceModels, detector: Detector, canvas_side: int, photo_side: int
-) -> torch.Tensor:
+def _detect(photo: Image.Image, detector: Detector, canvas_side: int, photo_side: int) -> Floats:
     # Enlarging is for tiny photos only.
     scale = min(photo_side, max(*photo.size, SCALES[-1][1])) / max(photo.size)
     size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
     corner = (canvas_side - size[0]) // 2, (canvas_side - size[1]) // 2
     canvas = Image.new("RGB", (canvas_side, canvas_side))
     canvas.paste(photo.resize(size, Image.Resampling.BILINEAR), corner)
-    (faces,) = detector(models.upload(torch.from_numpy(np.array(canvas))[None]))
-    faces[:, :SCORE] = (faces[:, :SCORE] - faces.new_tensor(corner).repeat(SCORE // 2)) / scale
+    (faces,) = detector(np.array(canvas)[None])
+    faces[:, :SCORE] = (faces[:, :SCORE] - corner * (SCORE // 2)) / scale
     return faces

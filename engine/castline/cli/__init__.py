@@ -1,5 +1,7 @@
 """The `castline` command: a thin layer over the Python API. Verbs import the engine only when they run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -50,4 +52,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # The matrix products here are small, and OpenBLAS's idle threads spin on cores that indexing needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Or Python spends a fifth of a second collecting what the system frees anyway.
     show_logs()

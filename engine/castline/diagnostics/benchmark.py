@@ -4,15 +4,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-import torch
 
 from castline.arrays import Floats
-from castline.faces.models import single_threaded_torch
 from castline.faces.runtime import describe
 from castline.indexing.batch import detect, embed, magnify
 from castline.indexing.collector import Collector
@@ -77,10 +76,10 @@ def benchmark(indexer: LocalIndexer, video: Path, labeller: Labeller) -> Benchma
             memory = max(memory, process.memory_info().rss)
     labeller.label(sorted(tracks, key=lambda track: track.id), "bench")
     seconds = time.perf_counter() - warmed
-    gpu_memory_mb = None if models.gpu is None else torch.cuda.max_memory_reserved(models.device) / 1e6
+    gpu_memory_mb = None if models.gpu is None else import_module("torch").cuda.max_memory_reserved(models.gpu) / 1e6
     stage_ms = _frame_latencies(indexer, video, labeller, LATENCY_FOOTAGE_S)
     counts = reader.source_frames, reader.end_s, seconds, warmed - started, memory / 1e6
-    return Benchmark(describe(models.device), *counts, gpu_memory_mb, stage_ms)
+    return Benchmark(describe(models.gpu), *counts, gpu_memory_mb, stage_ms)
 
 
 def _frame_latencies(indexer: LocalIndexer, video: Path, labeller: Labeller, until_s: float) -> Floats:
@@ -92,7 +91,7 @@ def _frame_latencies(indexer: LocalIndexer, video: Path, labeller: Labeller, unt
         """Book the time since the last call, once the device has finished."""
         nonlocal since
         if models.gpu is not None:
-            torch.cuda.synchronize(models.device)
+            import_module("torch").cuda.synchronize(models.gpu)
         now = time.perf_counter()
         spent[frame.time_s][STAGES.index(stage)] += (now - since) * 1000
         since = now
@@ -105,7 +104,7 @@ def _frame_latencies(indexer: LocalIndexer, video: Path, labeller: Labeller, unt
             if frame.time_s > until_s:
                 return
 
-    with single_threaded_torch(), indexer.open(video) as reader:
+    with indexer.open(video) as reader:
         size, online = (reader.source.width, reader.source.height), OnlineLabeller(labeller, "bench")
         magnifier = Magnifier(Scanner(models, size, settings.detector_size))
         linker = Linker(embed_every_s=settings.embed_every_s, gpu=models.gpu)

@@ -32,17 +32,17 @@ def examine(
     """Downloads nothing, and never raises: a fault is a finding."""
 
     def chosen_device() -> str:
-        from castline.faces.runtime import describe, resolve_device
+        from castline.faces.runtime import choose_gpu, describe
 
-        return f"{describe(resolve_device(device))}; {worker_count()} workers"
+        return f"{describe(choose_gpu(device))}; {worker_count()} workers"
 
     def nvdec() -> str:
         from av.codec import Codec
 
-        from castline.faces.runtime import resolve_device
+        from castline.faces.runtime import choose_gpu
         from castline.video.probe import nvdec
 
-        nvdec(resolve_device(device if device.startswith("cuda") else "cuda").index).create(Codec("h264"))
+        nvdec(choose_gpu(device if device.startswith("cuda") else "cuda") or 0).create(Codec("h264"))
         return "opens"
 
     def faiss() -> str:

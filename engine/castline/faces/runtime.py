@@ -1,27 +1,41 @@
-"""Chooses the device, and the runtime that runs networks on it."""
+"""Chooses the device, and the runtime that runs networks on it. The CPU does without torch, which is slow to import."""
 
+import ctypes
 import logging
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-import torch
-
 from castline.choices import check_device
 from castline.errors import ModelError
+from castline_kernels.devices import Placed
 
 log = logging.getLogger(__name__)
 
-Network = Callable[[torch.Tensor], torch.Tensor]
-"""RGB bytes (batch, height, width, 3) to floats on the same device. Safe to call from several threads."""
+Network = Callable[[Placed], Placed]
+"""RGB bytes (batch, height, width, 3) to floats on the network's device. Safe to call from several threads."""
 
 
-def resolve_device(device: str) -> torch.device:
+def _has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def choose_gpu(device: str) -> int | None:
+    """Its index, or None for the CPU."""
     check_device(device)
-    if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+    if device == "cpu" or (device == "auto" and not _has_nvidia_driver()):
+        return None
+    import torch
+
     index = int(device.partition(":")[2] or 0)
     if not torch.cuda.is_available():
+        if device == "auto":
+            return None
         cause = "no NVIDIA driver or GPU answers" if torch.version.cuda else "this torch is built without CUDA"
         raise ModelError(f"cannot use {device}: {cause}")
     if index >= torch.cuda.device_count():
@@ -35,20 +49,25 @@ def resolve_device(device: str) -> torch.device:
         if device != "auto":
             raise ModelError(f"cannot use {device}: {cause}") from None
         log.warning("not using the GPU: %s", cause)
-        return torch.device("cpu")
-    return torch.device("cuda", index)
+        return None
+    return index
 
 
-def describe(device: torch.device) -> str:
-    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "the CPU"
+def device_name(gpu: int | None) -> str:
+    """As torch and `--device` write it."""
+    return "cpu" if gpu is None else f"cuda:{gpu}"
 
 
-def load_network(graph: Path, device: torch.device, *, exact: bool) -> Network:
+def describe(gpu: int | None) -> str:
+    return "the CPU" if gpu is None else f"cuda:{gpu} ({import_module('torch').cuda.get_device_name(gpu)})"
+
+
+def load_network(graph: Path, device: str, *, exact: bool) -> Network:
     """`exact` computes in float32 even where the hardware has a faster type."""
-    if device.type == "cuda":
-        from castline.faces.torch_runtime import TorchNetwork
+    if device == "cpu":
+        from castline.faces.openvino_runtime import OpenVINONetwork
 
-        return TorchNetwork(graph, device, exact=exact)
-    from castline.faces.openvino_runtime import OpenVINONetwork
+        return OpenVINONetwork(graph, exact=exact)
+    from castline.faces.torch_runtime import TorchNetwork
 
-    return OpenVINONetwork(graph, exact=exact)
+    return TorchNetwork(graph, device, exact=exact)

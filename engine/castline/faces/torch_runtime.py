@@ -6,11 +6,13 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx2torch
 import torch
 from torch import Tensor
 
+from castline.arrays import Bytes
 from castline.errors import ModelError
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,8 @@ _capturing = threading.Lock()
 
 
 class TorchNetwork:
-    def __init__(self, graph: Path, device: torch.device, *, exact: bool) -> None:
+    def __init__(self, graph: Path, device: str, *, exact: bool) -> None:
+        self._device = torch.device(device)
         self._module = onnx2torch.convert(onnx.load(graph)).eval()
         # Shapes and scales are read by Python. On the GPU each read would wait for it, and spoil a graph.
         constants = self._module.initializers if hasattr(self._module, "initializers") else torch.nn.Module()
@@ -36,15 +39,16 @@ class TorchNetwork:
         self._module.to(device)
         for name, value in for_python.items():
             setattr(constants, name, value)
-        self._may_capture = device.type == "cuda"
-        self._half = device.type == "cuda" and not exact
+        self._may_capture = self._device.type == "cuda"
+        self._half = self._device.type == "cuda" and not exact
         self._max_batch = MAX_BATCH
         self._graphs: OrderedDict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = OrderedDict()
         self._waiting: list[tuple[Tensor, Future[Tensor]]] = []
         self._queueing, self._running = threading.Lock(), threading.Lock()
 
-    def __call__(self, pixels: Tensor) -> Tensor:
+    def __call__(self, pixels: Tensor | Bytes) -> Tensor:
         """Calls that arrive while the network is busy, from any video, run together as one batch."""
+        pixels = self.upload(pixels)
         answer: Future[Tensor] = Future()
         with self._queueing:
             self._waiting.append((pixels, answer))
@@ -63,6 +67,11 @@ class TorchNetwork:
                     for each, output in zip(answers, outputs, strict=True):
                         each.set_result(output)
         return answer.result()
+
+    def upload(self, pixels: Tensor | Bytes) -> Tensor:
+        tensor = pixels if isinstance(pixels, Tensor) else torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
+        # From pinned memory the copy overlaps other work.
+        return tensor if tensor.device == self._device else tensor.pin_memory().to(self._device, non_blocking=True)
 
     def _in_parts(self, pixels: Tensor) -> Tensor:
         while True:

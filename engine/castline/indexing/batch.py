@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from operator import is_
 
 import numpy as np
-import torch
 
 from castline.arrays import Bools, Floats, Ints
 from castline.faces.alignment import align, view_quality
@@ -17,13 +16,14 @@ from castline.video.looks import Look
 from castline.video.reader import Pixels
 from castline.video.shots import Change
 from castline.video.tone import ToneMapped
+from castline_kernels.devices import Placed, library_of, to_host
 from castline_kernels.motion import Looks
 
 
 @dataclass
 class Batch:
     looks: list[Look]
-    found: list[torch.Tensor]
+    found: list[Floats]
     """Each look's rows, as `Scanner` gives them."""
     faces: Floats
     """Rows as the detector gives them, in pixels of the displayed picture."""
@@ -49,8 +49,8 @@ def magnify(batch: Batch, magnifier: Magnifier, models: FaceModels) -> Batch:
     return batch if all(map(is_, found, batch.found)) else _batch_of(batch.looks, found, models)
 
 
-def _batch_of(looks: list[Look], found: list[torch.Tensor], models: FaceModels) -> Batch:
-    rows = torch.cat(found).numpy()
+def _batch_of(looks: list[Look], found: list[Floats], models: FaceModels) -> Batch:
+    rows = np.concatenate(found)
     faces = rows[:, FACE]
     arrays = Looks(
         time_s=np.array([look.frame.time_s for look in looks]),
@@ -67,18 +67,18 @@ def _batch_of(looks: list[Look], found: list[torch.Tensor], models: FaceModels) 
 
 def embed(batch: Batch, models: FaceModels, size: tuple[int, int]) -> Batch:
     aligned = [
-        _crops(look.frame.pixels, batch.faces[wanted], models, size)
+        _crops(look.frame.pixels, batch.faces[wanted], size)
         for look, faces in batch.faces_by_look()
         if (wanted := [face for face in faces if batch.wanted[face]])
     ]
     if aligned:
-        crops = torch.cat(aligned)
-        batch.embeddings, batch.strengths = (part.cpu().numpy() for part in models.embed(crops))
-        batch.crops = [to_jpeg(crop) for crop in crops.cpu().numpy()]
+        crops = library_of(aligned[0]).concat(aligned)
+        batch.embeddings, batch.strengths = models.embed(crops)
+        batch.crops = list(map(to_jpeg, to_host(crops)))
     return batch
 
 
-def _crops(pixels: Pixels, faces: Floats, models: FaceModels, size: tuple[int, int]) -> torch.Tensor:
+def _crops(pixels: Pixels, faces: Floats, size: tuple[int, int]) -> Placed:
     if isinstance(pixels, ToneMapped):
-        return pixels.to_sdr(_crops(pixels.coded, faces, models, size))
-    return align(models.upload(pixels(*size)), faces)
+        return pixels.to_sdr(_crops(pixels.coded, faces, size))
+    return align(pixels(*size), faces)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -48,7 +48,7 @@ class Indexer(Protocol):
 
 
 class LocalIndexer:
-    """Imports torch and loads the networks on first use, so labelling again pays for neither."""
+    """Loads the networks on first use, so labelling again does not pay for them."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -77,12 +77,16 @@ class LocalIndexer:
 
     def read_photos(self, paths: list[Path]) -> Generator[PhotoFaces, None, None]:
         from castline.cast.photos import find_faces
-        from castline.faces.models import heed_thread_count, single_threaded_torch
-        from castline.learned.verifier import Verifier
 
-        with single_threaded_torch(), ThreadPoolExecutor(worker_count(), initializer=heed_thread_count) as pool:
-            models = self.models()
-            verifier = Verifier.of(self.recipe.verifier).to(models.device) if self.recipe.verifier else None
+        models, verifier = self.models(), None
+        with ExitStack() as stack:
+            if self.recipe.verifier:
+                from castline.learned.threads import single_threaded_torch
+                from castline.learned.verifier import Verifier
+
+                stack.enter_context(single_threaded_torch())
+                verifier = Verifier.of(self.recipe.verifier).to(models.device)
+            pool = stack.enter_context(ThreadPoolExecutor(worker_count()))
             yield from pool.map(lambda path: find_faces(path, models, verifier), paths)
 
     def close(self) -> None:

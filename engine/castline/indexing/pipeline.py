@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
-from castline.faces.models import FaceModels, heed_thread_count, single_threaded_torch
+from castline.faces.models import FaceModels
 from castline.indexing.batch import Batch, detect, embed, magnify
 from castline.indexing.collector import Collector
 from castline.indexing.pieces import Checkpoint, Piece
@@ -51,24 +51,18 @@ def index_video(
 
     frames = reader.frames(step_s=settings.frame_step_s, start_s=resume.time_s)
     looks = choose_looks(frames, settings.look_every_s, step_s=settings.frame_step_s, batch=batch_looks)
-    groups = prefetch(_grouped(looks, batch_looks), ahead=1 if live else 2, prepare=heed_thread_count)
+    groups = prefetch(_grouped(looks, batch_looks), ahead=1 if live else 2)
     with (
-        single_threaded_torch(),
         closing(frames),
         closing(groups),
-        ThreadPoolExecutor(worker_count(), "castline-worker", _start_worker) as pool,
+        # Decoding cannot be spread over the cores as the networks can, so time that it loses is never made up.
+        ThreadPoolExecutor(worker_count(), "castline-worker", give_way) as pool,
     ):
         find = partial(detect, models=models, size=size, detector_size=settings.detector_size)
         linked = map(link, ordered_map(pool, find, groups, ahead=ahead))
         for batch in ordered_map(pool, partial(embed, models=models, size=size), linked, ahead=ahead):
             yield from collector.add(batch)
     yield collector.finish()
-
-
-def _start_worker() -> None:
-    heed_thread_count()
-    # Decoding cannot be spread over the cores as the networks can, so time that it loses is never made up.
-    give_way()
 
 
 def _grouped(looks: Iterable[Look], size: int) -> Iterator[list[Look]]:

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from castline.arrays import Bools, Floats
 from castline.faces.detection import SCORE, padded_stack, suppress_overlaps
@@ -35,7 +34,7 @@ class Scanner:
     side: int
     """The usual longer side of the picture that the detector sees."""
 
-    def scan(self, looks: list[Look]) -> list[Tensor]:
+    def scan(self, looks: list[Look]) -> list[Floats]:
         """Each look's rows. One with no sure face or a huge one is seen again, small, in case it is a close-up."""
         found = self.at(self.side, looks)
         if max(self.fitted(self.side)) <= GREATEST_FACE:
@@ -50,34 +49,31 @@ class Scanner:
                 found[index] = _merged(found[index], rows, self.heights(rows) > LEAST_CLOSE_UP)
         return found
 
-    def at(self, side: int, looks: list[Look], window: tuple[slice, slice] = (slice(None),) * 2) -> list[Tensor]:
+    def at(self, side: int, looks: list[Look], window: tuple[slice, slice] = (slice(None),) * 2) -> list[Floats]:
         """With a `window` of rows and columns, positions are measured from its corner."""
         width, height = self.fitted(side)
-        pictures = self.models.upload(padded_stack([look.frame.pixels(width, height)[window] for look in looks]))
+        pictures = padded_stack([look.frame.pixels(width, height)[window] for look in looks])
         found = self.models.detect(pictures)
-        faces, counts = torch.cat(found), [len(faces) for faces in found]
-        picture_of = torch.tensor([index for index, count in enumerate(counts) for _ in range(count)], dtype=torch.long)
-        rows = torch.cat([faces, sketch(pictures, picture_of.to(faces.device), faces)], 1).cpu()
-        rows.numpy()[:, :SCORE] *= [self.size[0] / width, self.size[1] / height] * (SCORE // 2)
-        return list(rows.split(counts))
+        faces, counts = np.concatenate(found), [len(faces) for faces in found]
+        rows = np.hstack([faces, sketch(pictures, np.arange(len(looks)).repeat(counts), faces)])
+        rows[:, :SCORE] *= [self.size[0] / width, self.size[1] / height] * (SCORE // 2)
+        return np.split(rows, np.cumsum(counts[:-1], dtype=int))
 
     def fitted(self, side: int) -> tuple[int, int]:
         width, height = (max(1, round(length * min(1, side / max(self.size)))) for length in self.size)
         return width, height
 
-    def heights(self, rows: Tensor) -> Floats:
+    def heights(self, rows: Floats) -> Floats:
         """In the pixels that the detector usually sees."""
-        values = rows.numpy()
-        heights: Floats = (values[:, 3] - values[:, 1]) * min(1, self.side / max(self.size))
+        heights: Floats = (rows[:, 3] - rows[:, 1]) * min(1, self.side / max(self.size))
         return heights
 
-    def are_sure(self, rows: Tensor) -> Bools:
-        return rows.numpy()[:, SCORE] >= self.models.detect.sure_score
+    def are_sure(self, rows: Floats) -> Bools:
+        return rows[:, SCORE] >= self.models.detect.sure_score
 
 
-def _merged(rows: Tensor, others: Tensor, is_taken: Bools) -> Tensor:
-    more = others[torch.from_numpy(is_taken)]
-    return suppress_overlaps(torch.cat([rows, more]), [len(rows) + len(more)])[0] if len(more) else rows
+def _merged(rows: Floats, others: Floats, is_taken: Bools) -> Floats:
+    return suppress_overlaps(np.concatenate([rows, others[is_taken]])) if is_taken.any() else rows
 
 
 class Magnifier:
@@ -88,7 +84,7 @@ class Magnifier:
         self._side = min(max(scanner.size), scanner.side * GREATEST_ZOOM, MAX_ZOOMED_SIDE)
         self._is_on, self._probed_s = False, -math.inf
 
-    def improve(self, look: Look, rows: Tensor) -> Tensor:
+    def improve(self, look: Look, rows: Floats) -> Floats:
         """Call with every look's rows, in order. Gives back the same object if there is nothing to add."""
         scanner = self._scanner
         if self._side < scanner.side * LEAST_ZOOM:
@@ -102,14 +98,14 @@ class Magnifier:
         self._is_on = self._is_distant(rows)
         return rows
 
-    def _is_distant(self, rows: Tensor) -> bool:
+    def _is_distant(self, rows: Floats) -> bool:
         is_small = self._scanner.heights(rows) < LEAST_FACE
         if not is_small.any():
             return False
         is_sure = self._scanner.are_sure(rows)
         return bool(is_small.sum() >= CROWD or (is_sure.any() and is_small[is_sure].all()))
 
-    def _probe(self, look: Look, rows: Tensor) -> bool:
+    def _probe(self, look: Look, rows: Floats) -> bool:
         """Faces can be too small to leave any trace, so an empty shot's middle is magnified now and then."""
         scanner, time_s = self._scanner, look.frame.time_s
         if time_s - self._probed_s < PROBE_EVERY_S or scanner.are_sure(rows).any():

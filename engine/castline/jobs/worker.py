@@ -41,11 +41,6 @@ class _Process:
             their_end.close()
             self.idle.put(our_end)
         self._stopping = threading.Lock()
-        for module in (
-            "castline.library.relabel",
-            "faiss",
-        ):  # Labelling will need them, and the child is still loading.
-            import_module(module)
 
     def stop(self) -> str:
         """Kills it if need be, and says how it ended."""
@@ -96,6 +91,8 @@ class WorkerIndexer(RemoteIndexer):
         (worker, lane), wait_s, kind = self._free_lane(), LOADING_S, ""
         try:
             lane.send((method, arguments))
+            for module in ("castline.library.relabel", "faiss"):  # Labelling will need them, and this thread is idle.
+                import_module(module)
             while kind not in ("end", "error"):
                 if not lane.poll(wait_s):
                     raise WorkerLost(f"decoding hung for {wait_s:.0f} s")
@@ -142,7 +139,7 @@ def _load(indexer: LocalIndexer) -> None:
     try:
         import_module("castline.faces.models")
         with ThreadPoolExecutor(1) as thread:
-            models = thread.submit(indexer.models)  # Compiling leaves the interpreter free.
+            models = thread.submit(indexer.models)  # Loading them leaves the interpreter free.
             import_module("castline.indexing.pipeline")
             from castline.tracking.tracker import load_numba
 

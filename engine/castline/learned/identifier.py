@@ -8,9 +8,9 @@ import torch
 from scipy.special import expit
 
 from castline.arrays import Faces, Floats, Ints, run_starts
-from castline.faces.models import single_threaded_torch
 from castline.labelling.inputs import NOBODY, Footage
 from castline.learned.siamese import Siamese, inputs_of
+from castline.learned.threads import single_threaded_torch
 from castline.learned.weights import Weights
 
 FACES_AT_ONCE = 256

@@ -7,7 +7,9 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
+from castline.arrays import Bools, Floats
 from castline.learned.pixels import stacked, unit_range
+from castline.learned.threads import heed_thread_count
 from castline.learned.weights import Weights
 
 SIDE = 32
@@ -45,3 +47,7 @@ class Verifier(nn.Sequential):
         """For crops from `cut_out`, on the CPU."""
         device = next(self.parameters()).device
         return torch.cat([self(unit_range(part.to(device))).cpu() for part in crops.split(256)])
+
+    def accepts(self, photo: Image.Image, boxes: Floats) -> Bools:
+        heed_thread_count()
+        return self.log_odds(cut_out(photo, boxes.tolist())).numpy() > 0

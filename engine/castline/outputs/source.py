@@ -1,4 +1,4 @@
-"""What exports need from a video's header. Reading it does not import torch."""
+"""What exports need from a video's header."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -14,7 +14,7 @@ from castline.cast.enrolment import Cast
 from castline.choices import TRAINING_STEPS, SiameseInput, check_choice
 from castline.engine import Engine
 from castline.errors import CastError
-from castline.faces.runtime import resolve_device
+from castline.faces.runtime import choose_gpu, device_name
 from castline.learned.siamese import Siamese, inputs_of
 from castline.library import AnyPath
 from castline.training.augment import augmented
@@ -60,7 +60,7 @@ def train_siamese(
     """Writes the weights to `output`, and gives what that file records: the threshold and the validation scores."""
     check_choice("on", on, SiameseInput)
     run, pixels = Run("siamese", Path(output), steps, seed, progress), on == "pixels"
-    device = resolve_device(engine.recipe.device)
+    device = torch.device(device_name(choose_gpu(engine.recipe.device)))
     cast = engine.enrol(people, progress=lambda done, total: run.report("Reading photos", done, total))
     names = [name for name, faces in zip(cast.names, cast.references, strict=True) if len(faces.crops) >= LEAST]
     if len(names) < 2 * LEAST:

@@ -21,8 +21,7 @@ from castline.choices import TRAINING_STEPS
 from castline.engine import Engine
 from castline.errors import CastError, PhotoError
 from castline.faces.detection import BOX, SCORE
-from castline.faces.models import heed_thread_count, single_threaded_torch
-from castline.faces.runtime import resolve_device
+from castline.faces.runtime import choose_gpu, device_name
 from castline.learned.pixels import unit_range
 from castline.learned.verifier import SIDE, Verifier, cut_out
 from castline.library import AnyPath
@@ -65,7 +64,7 @@ def train_verifier(
     Without a CSV file of `boxes`, the engine's detector labels the photos.
     """
     run, folder = Run("verifier", Path(output), steps, seed, progress), Path(photos)
-    device = resolve_device(engine.recipe.device)
+    device = torch.device(device_name(choose_gpu(engine.recipe.device)))
     given = None if boxes is None else read_boxes(Path(boxes), folder)
     people = photos_by_person(folder)
     if unknown := sorted(set(given or ()).difference(*people.values())):
@@ -120,26 +119,23 @@ def sample_crops(
         drawn = positives(faces, count, chance), negatives(photo.size, avoided, count, chance)
         return Crops(*(cut_out(photo, boxes.tolist()) if len(boxes) else NO_CROPS for boxes in drawn))
 
-    crops, pool = {}, ThreadPoolExecutor(worker_count(), initializer=heed_thread_count)
-    with single_threaded_torch():
-        try:
-            for number, (path, job) in enumerate(
-                [(path, pool.submit(sample, n, path)) for n, path in enumerate(paths)]
-            ):
-                try:
-                    crops[path] = job.result()
-                except PhotoError as error:
-                    log.warning("%s: skipped (%s)", path, error)
-                done(number + 1)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    crops, pool = {}, ThreadPoolExecutor(worker_count())
+    try:
+        for number, (path, job) in enumerate([(path, pool.submit(sample, n, path)) for n, path in enumerate(paths)]):
+            try:
+                crops[path] = job.result()
+            except PhotoError as error:
+                log.warning("%s: skipped (%s)", path, error)
+            done(number + 1)
+    finally:
+        pool.shutdown(cancel_futures=True)
     return crops
 
 
 def _model_labelled(engine: Engine, photo: Image.Image) -> tuple[Floats, Floats]:
     """The boxes that are faces beyond doubt, and all that might be."""
     models = engine.local.models()
-    found = detect_faces(photo, models).cpu().numpy()
+    found = detect_faces(photo, models)
     return found[found[:, SCORE] >= models.detect.sure_score, BOX], found[:, BOX]
 
 

@@ -2,19 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Generator
-from dataclasses import dataclass
 from pathlib import Path
 
 import av
-import torch
+import numpy as np
 from av.container import InputContainer
-from torch.nn.functional import interpolate
 
 from castline.arrays import Bytes
 from castline.errors import VideoError
 from castline.imports import hiding
 from castline.parallel import worker_count
-from castline.video.probe import Packet, VideoSource, clock_may_restart
+from castline.video.pixels import FramePixels
+from castline.video.probe import Orientation, Packet, VideoSource, clock_may_restart
 from castline.video.reader import Frame, VideoReader
 
 # Decord loads every NVIDIA library that it finds into the global namespace. That takes 600 MB, and one of
@@ -86,26 +85,14 @@ class DecordReader(VideoReader):
                     self._video.skip_frames(1)
                     continue
                 last_s, end_s = self._spans[index]
-                yield Frame(last_s, end_s, _Pixels(_unpadded(self._video.next().asnumpy())))
+                yield Frame(last_s, end_s, FramePixels(_as_frame(self._video.next().asnumpy()), Orientation()))
         except DECORD_ERRORS:
             # Decord reads ahead and paints over damage, so there is no telling which frames before this were real.
             raise self._refusal("it fails to decode a frame") from None
 
 
-def _unpadded(array: Bytes) -> torch.Tensor:
+def _as_frame(array: Bytes) -> av.VideoFrame:
     """At some widths, such as 96, Decord takes the padding of its RGB rows for a fourth channel."""
     height, width, _ = array.shape
-    return torch.from_numpy(array.reshape(height, -1)[:, : width * 3].reshape(height, width, 3))
-
-
-@dataclass(frozen=True, slots=True)
-class _Pixels:
-    picture: torch.Tensor
-
-    def __call__(self, width: int, height: int, *, rough: bool = False) -> torch.Tensor:
-        if self.picture.shape[:2] == (height, width):
-            return self.picture
-        planes = self.picture[None].permute(0, 3, 1, 2)
-        mode = "nearest-exact" if rough else "bilinear"
-        resized: torch.Tensor = interpolate(planes, (height, width), mode=mode, antialias=not rough)
-        return resized[0].permute(1, 2, 0)
+    rows = array.reshape(height, -1)[:, : width * 3].reshape(height, width, 3)
+    return av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rows), "rgb24")

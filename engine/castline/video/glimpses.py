@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-import torch
 
 from castline.arrays import Bytes, Floats
 from castline.video.reader import Frame
+from castline_kernels.colours import count_levels
+from castline_kernels.devices import empty_beside, library_of, to_host
 
 WIDTH, HEIGHT = 64, 48
 GRID = 4
 BINS = 32
-HISTOGRAMS = GRID * GRID * 3
 # Black bars are no part of the picture. A dark scene is not taken for less than this share of the frame.
 LEAST_PICTURE = 0.3
 BLACK_LEVELS = 4
@@ -36,26 +35,13 @@ class Glimpse:
         return float(np.abs(self.histogram - other.histogram).sum()) / 2 / max(self.lit, other.lit)
 
 
-@cache
-def _tables(device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    """Where each thumbnail value's histogram starts, and the matrix that turns 256 levels into bins."""
-    rows, columns = torch.arange(HEIGHT) * GRID // HEIGHT, torch.arange(WIDTH) * GRID // WIDTH
-    offsets = ((rows[:, None] * GRID + columns)[..., None] * 3 + torch.arange(3)) * 256
-    # A level is shared by its two nearest bins, so a flat wall that flickers does not leap between them.
-    levels = torch.linspace(0, BINS - 1, 256)
-    binning = (1 - (levels[:, None] - torch.arange(BINS)).abs()).clamp(min=0) / (WIDTH * HEIGHT * 3)
-    return offsets.to(device), binning.to(device)
-
-
 def glimpses(runs: Sequence[Sequence[Frame]]) -> list[Glimpse]:
     """Of each run's last frame. Frames on a GPU stay there, and it is waited for once."""
-    thumbnails = torch.stack([run[-1].pixels(WIDTH, HEIGHT, rough=True) for run in runs])
-    offsets, binning = _tables(thumbnails.device)
-    levels = (thumbnails + offsets).flatten(1)
-    counts = binning.new_zeros((len(runs), HISTOGRAMS * 256))
-    counts.scatter_add_(1, levels, counts.new_ones(1).expand_as(levels))
-    histograms = (counts.view(-1, 256) @ binning).view(len(runs), -1).cpu().numpy()
-    small = thumbnails.cpu().numpy()
+    each = [run[-1].pixels(WIDTH, HEIGHT, rough=True) for run in runs]
+    thumbnails = library_of(each[0]).stack(each)
+    counts = empty_beside(thumbnails, (len(runs), GRID, GRID, 3, BINS), "float32")
+    count_levels(len(runs) * GRID**2, thumbnails, counts)
+    histograms, small = to_host(counts).reshape(len(runs), -1) / (WIDTH * HEIGHT * 3), to_host(thumbnails)
     is_lit = small[..., 1] > BLACK_LEVELS
     lit = np.maximum(is_lit.any(2).sum(1) * is_lit.any(1).sum(1) / (WIDTH * HEIGHT), LEAST_PICTURE)
     return list(map(Glimpse, [run[-1] for run in runs], small, histograms, lit.tolist(), [run[:-1] for run in runs]))

@@ -3,16 +3,15 @@
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import av
+import numpy as np
 from av.filter.graph import Graph
 from av.video.reformatter import VideoReformatter
 
+from castline.arrays import Bytes
 from castline.video.probe import Orientation
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from castline_kernels.devices import Placed, library_of
 
 # FFmpeg's scaler refuses YCgCo, ICtCp and others. Their axes lie close to BT.2020's, so skin keeps its hue.
 BT2020 = 9
@@ -24,18 +23,20 @@ class FramePixels:
     frame: av.VideoFrame
     orientation: Orientation
 
-    def __call__(self, width: int, height: int, *, rough: bool = False) -> "Tensor":
-        from castline.video.planes import from_planes  # Brings in torch, which exports and previews do without.
-
+    def __call__(self, width: int, height: int, *, rough: bool = False) -> Placed:
         turn = self.orientation
         if turn.transpose:
             width, height = height, width
-        convert = from_planes if self.frame.format.name == "cuda" else _with_ffmpeg
-        picture = convert(self.frame, width, height, rough)
+        if self.frame.format.name == "cuda":
+            from castline.video.planes import from_planes  # Brings in torch.
+
+            picture: Placed = from_planes(self.frame, width, height, rough)
+        else:
+            picture = _with_ffmpeg(self.frame, width, height, rough)
         if turn.transpose:
-            picture = picture.transpose(0, 1)
+            picture = picture.swapaxes(0, 1)
         axes = [axis for axis, flip in enumerate((turn.flip_y, turn.flip_x)) if flip]
-        return picture.flip(axes) if axes else picture
+        return library_of(picture).flip(picture, axes) if axes else picture
 
 
 class _Converters(threading.local):
@@ -48,9 +49,7 @@ class _Converters(threading.local):
 _converters = _Converters()
 
 
-def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> "Tensor":
-    import torch
-
+def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> Bytes:
     if frame.colorspace not in CONVERTIBLE_SPACES:
         frame.colorspace = BT2020
     if frame.interlaced_frame and height < frame.height:
@@ -59,7 +58,7 @@ def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> 
     if not rough and frame.format.name.startswith("yuv"):  # Twice as fast as one step.
         frame = shrink.reformat(frame, width, height, interpolation="AREA", threads=1)
     rgb = convert.reformat(frame, width, height, "rgb24", interpolation="POINT" if rough else "AREA", threads=1)
-    return torch.from_numpy(rgb.to_ndarray())
+    return np.asarray(rgb.to_ndarray(), np.uint8)
 
 
 def _top_field(frame: av.VideoFrame) -> av.VideoFrame:

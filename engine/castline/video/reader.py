@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import av
 from av.container import InputContainer
@@ -11,14 +11,12 @@ from av.container import InputContainer
 from castline.video.damage import DamageFinder
 from castline.video.probe import Packet, VideoSource
 from castline.video.tone import ToneMapped
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from castline_kernels.devices import Placed
 
 
 class Pixels(Protocol):
-    def __call__(self, width: int, height: int, *, rough: bool = False) -> "Tensor":
-        """The upright picture at this size, as RGB bytes of shape (height, width, 3).
+    def __call__(self, width: int, height: int, *, rough: bool = False) -> Placed:
+        """The upright picture at this size, as RGB bytes of shape (height, width, 3), on the device that decoded it.
 
         `rough` samples instead of averaging, which costs almost nothing for a thumbnail.
         """

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from castline.arrays import Bytes, Floats
 from castline.video.probe import Transfer
+from castline_kernels.devices import Placed, empty_beside
 
 if TYPE_CHECKING:
-    from torch import Tensor, device
-
     from castline.video.reader import Pixels
 
 # Linear BT.2020 to linear BT.709, from ITU-R BT.2407.
@@ -16,6 +18,8 @@ TO_BT709 = ((1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0
 # Highlights roll off around this, which puts HDR's reference white (203 nits, ITU-R BT.2408) at 92% of the range.
 SHOULDER_NITS = 140
 DISPLAY_GAMMA = 2.4
+# Ordinary levels are looked up by the square root of the light, with this many entries up to the shoulder.
+STEPS_TO_SHOULDER = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,29 +27,29 @@ class ToneMapped:
     coded: "Pixels"
     transfer: Transfer
 
-    def __call__(self, width: int, height: int, *, rough: bool = False) -> "Tensor":
+    def __call__(self, width: int, height: int, *, rough: bool = False) -> Placed:
         return self.to_sdr(self.coded(width, height, rough=rough))
 
-    def to_sdr(self, coded: "Tensor") -> "Tensor":
+    def to_sdr(self, coded: Placed) -> Placed:
         """For RGB bytes of any shape, so that a caller who needs only parts of a picture pays only for those."""
-        levels, gamut = _tables(self.transfer, coded.device)
-        light = levels.index_select(0, coded.flatten().int()).view(coded.shape) @ gamut
-        power = light.clamp_(min=1e-9).square_()
-        return power.div_(power + 1).log_().div_(2 * DISPLAY_GAMMA).exp_().mul_(255).round_().byte()
+        from castline_kernels.colours import map_tones  # Brings in Numba, which exports and previews do without.
+
+        pixels = coded.reshape(-1, 3)
+        mapped = empty_beside(pixels, pixels.shape, "uint8")
+        map_tones(len(pixels), pixels, *_tables(self.transfer), mapped)
+        return mapped.reshape(coded.shape)
 
 
 @cache
-def _tables(transfer: Transfer, place: "device") -> tuple["Tensor", "Tensor"]:
-    """The light that each level stands for, by ITU-R BT.2100, and the change of gamut."""
-    import torch
-
-    signal = torch.linspace(0, 1, 256)
+def _tables(transfer: Transfer) -> tuple[Floats, Floats, Bytes]:
+    """The light that each level stands for, by ITU-R BT.2100, the change of gamut, and the ordinary levels."""
+    signal = np.linspace(0, 1, 256)
     if transfer is Transfer.PQ:
         root = signal ** (1 / 78.84375)
-        nits = 10_000 * ((root - 0.8359375).clamp(min=0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
+        nits = 10_000 * ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
     else:
-        scene = torch.where(
-            signal <= 0.5, signal**2 / 3, (((signal - 0.55991073) / 0.17883277).exp() + 0.28466892) / 12
-        )
+        scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
         nits = 1000 * scene**1.2
-    return (nits / SHOULDER_NITS).to(place), torch.tensor(TO_BT709).T.to(place)
+    power = (np.arange(0.5, 4 * STEPS_TO_SHOULDER) / STEPS_TO_SHOULDER) ** 4
+    levels = np.rint(255 * (power / (power + 1)) ** (1 / (2 * DISPLAY_GAMMA))).astype(np.uint8)
+    return (nits / SHOULDER_NITS * STEPS_TO_SHOULDER**2).astype(np.float32), np.array(TO_BT709, np.float32), levels
