@@ -18,7 +18,7 @@ from castline.video.reader import VideoReader
 
 # A batch holds its decoded frames, so larger pictures go in smaller batches.
 BATCH_PIXELS = 8_400_000
-MAX_BATCH_LOOKS = 8
+MAX_BATCH_LOOKS = 32
 # Frames in flight on a GPU take its memory, and a few large batches keep it busy.
 GPU_BATCH_FACTOR, GPU_AHEAD = 4, 2
 
@@ -38,8 +38,8 @@ def index_video(
     resume = resume or Checkpoint()
     size = reader.source.width, reader.source.height
     ahead = 0 if live else GPU_AHEAD if reader.source.on_gpu else worker_count()
-    batch_looks = min(MAX_BATCH_LOOKS, max(1, BATCH_PIXELS // (size[0] * size[1])))
-    batch_looks = 1 if live else batch_looks * (GPU_BATCH_FACTOR if reader.source.on_gpu else 1)
+    batch_pixels = BATCH_PIXELS * (GPU_BATCH_FACTOR if reader.source.on_gpu else 1)
+    batch_looks = 1 if live else min(MAX_BATCH_LOOKS, max(1, batch_pixels // (size[0] * size[1])))
     magnifier = Magnifier(Scanner(models, size, settings.detector_size))
     linker = Linker(embed_every_s=settings.embed_every_s, gpu=models.gpu)
     collector = Collector(reader, settings, resume, live=live, gpu=models.gpu)
