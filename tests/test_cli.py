@@ -83,6 +83,21 @@ def heavy_imports(*arguments):
     return {line.split("|")[-1].strip() for line in run.stderr.splitlines()} & {"numpy", "torch", "av", "openvino"}
 
 
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [("stats", 0), ("status --json", 0), ("correct list", 0), ("refine", 0), ("correct undo", 2), ("backup copy", 2)],
+)
+def test_a_mistyped_library_is_named_and_not_made(command, tmp_path, monkeypatch, words, status):
+    monkeypatch.chdir(tmp_path)
+    run = command(*words.split(), "--library", "typo")
+    assert run.exit_code == status and "there is no library in typo" in run.stderr and not any(tmp_path.iterdir())
+
+
+def test_indexing_on_the_cpu_does_without_torch(clip, cast):
+    job = "import sys, castline; castline.label(*sys.argv[1:], device='cpu'); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", job, clip, cast], check=False).returncode == 0
+
+
 def test_help_imports_nothing_heavy():
     assert heavy_imports("--help") == heavy_imports("label", "--help") == set()
 

@@ -160,7 +160,9 @@ def test_they_survive_real_reindexing(command, clip, cast):
     result = castline.label(clip, cast, preset="fast")
     assert (result.tracks[0].name, result.tracks[0].confirmed, len(result.tracks)) == ("Commander", True, 3)
     assert "undone: marked 1 track as no face" in command("correct", "undo").stderr
-    assert "marked 1 track as Commander" in command("correct", "list").stdout
+    assert f"marked 1 track as Commander, from 0:00.0 in {clip.name}" in command("correct", "list").stdout
+    assert "the later part is track 5" in command("correct", "split", clip, 1, "0:01.1").stderr
+    command("correct", "undo")
     command("correct", "undo")
     assert {person.name for person in castline.label(clip, cast).people} == {COLLINS, HOPPER}
 

@@ -1,7 +1,9 @@
 """Detection, alignment and embedding against OpenCV's and InsightFace's own code, on the same weights."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -20,6 +22,7 @@ from castline.arrays import unit
 from castline.faces.alignment import TEMPLATE, align, view_quality
 from castline.faces.detection import LANDMARKS, SCORE, suppress_overlaps
 from castline.faces.models import FaceModels
+from castline.faces.openvino_compiling import compiled_bytes, openvino
 from castline.faces.packs import load_pack
 from castline.faces.quantize import quantize
 from castline.faces.runtime import load_network
@@ -158,6 +161,24 @@ def test_blur_weakens_an_embedding_and_distance_lowers_view_quality(exact_models
     distant = faces.copy()
     distant[:, :SCORE] /= 3
     assert (view_quality(distant) < view_quality(faces)).all()
+
+
+def test_a_compiled_network_is_cached_and_a_damaged_one_compiled_again(pack, picture, tmp_path, monkeypatch):
+    graph, crop = Path(shutil.copy(pack.embedder.graph, tmp_path)), picture[None, 60:172, 100:212]
+    expected = load_network(graph, "cpu", exact=False)(crop)
+    (cached,) = tmp_path.glob("compiled-*")
+    cached.write_bytes(cached.read_bytes()[:-1000] + bytes(1000))
+    np.testing.assert_array_equal(load_network(graph, "cpu", exact=False)(crop), expected)
+    graph.unlink()
+    np.testing.assert_array_equal(load_network(graph, "cpu", exact=False)(crop), expected)
+
+
+def test_no_convolution_falls_back_to_a_kernel_a_hundred_times_slower(pack):
+    core = openvino.Core()
+    network = core.import_model(compiled_bytes(core, pack.embedder.graph, (112, 112, 3), False), "CPU")
+    layers = [layer.get_rt_info() for layer in network.get_runtime_model().get_ops()]
+    kernels = [layer["primitiveType"].astype(str) for layer in layers if layer["layerType"] == "Convolution"]
+    assert kernels and not any(kernel.startswith(("jit_gemm", "gemm_any", "ref")) for kernel in kernels)
 
 
 def test_openvino_loads_without_its_telemetry():

@@ -1,8 +1,7 @@
 """`castline correct` and `forget`."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -13,9 +12,11 @@ import click
 from castline.cli.export import destination_of, output_option
 from castline.cli.messages import complain, saving
 from castline.cli.options import PATH, json_option, library_option
+from castline.cli.reading import existing_library
 from castline.errors import UsageError
 
 if TYPE_CHECKING:
+    from castline.library import Library
     from castline.library.actions import Action
     from castline.library.corrections import Corrections
 
@@ -33,18 +34,24 @@ def correct() -> None:
     """Fix names and tracks. TRACK is an id from `label --json`."""
 
 
-@contextmanager
-def _corrections(folder: Path | None) -> Iterator["Corrections"]:
-    from castline.library import Library
+def _line(library: "Library", action: "Action") -> str:
+    """What it said, and of which faces."""
+    from castline.outputs.table import clock
 
-    with Library(folder) as library:
-        yield library.corrections
+    line, first = library.corrections.describe(action), min(action.corrections, key=lambda each: each.start_s)
+    videos = {each.fingerprint for each in action.corrections}
+    if len(videos) > 1:
+        return f"{line}, in {len(videos)} videos"
+    if first.fingerprint is None:
+        return line
+    path = library.files.path_with(first.fingerprint)
+    return f"{line}, from {clock(first.start_s)} in {path.name if path else 'a video not in the library'}"
 
 
 def _make(folder: Path | None, change: Callable[["Corrections"], "Action"], verb: str = "") -> None:
-    with _corrections(folder) as corrections:
-        action = change(corrections)
-        complain(f"{verb}{corrections.describe(action)} ({action.id})")
+    with existing_library(folder) as library:
+        action = change(library.corrections)
+        complain(f"{verb}{_line(library, action)} ({action.id})")
 
 
 @correct.command()
@@ -96,7 +103,11 @@ _add_verb_on_tracks("no_face", "Say that tracks show no face.")
 @library_option
 def split(video: Path, track: int, seconds: float, library: Path | None) -> None:
     """Cut a track in two at a time in the video."""
-    _make(library, lambda corrections: corrections.split((video, track), seconds))
+    with existing_library(library) as opened:
+        action = opened.corrections.split((video, track), seconds)
+        complain(f"{_line(opened, action)} ({action.id})")
+        if later := [each.id for each in opened.result(video).tracks if each.start_s == seconds]:
+            complain(f"the later part is track {max(later)}")
 
 
 @correct.command()
@@ -114,12 +125,10 @@ def list_(as_json: bool, library: Path | None) -> None:
     """Show all corrections, oldest first."""
     from castline.outputs.table import plain
 
-    with _corrections(library) as corrections:
-        for action in corrections.history():
+    with existing_library(library) as opened:
+        for action in opened.corrections.history():
             click.echo(
-                json.dumps(asdict(action))
-                if as_json
-                else plain(f"{action.id}  {action.made}  {corrections.describe(action)}")
+                json.dumps(asdict(action)) if as_json else plain(f"{action.id}  {action.made}  {_line(opened, action)}")
             )
 
 
@@ -128,10 +137,9 @@ def list_(as_json: bool, library: Path | None) -> None:
 @library_option
 def export(output: Path | None, library: Path | None) -> None:
     """Write all corrections as JSON."""
-    from castline.library import Library
     from castline.outputs.destination import delivering
 
-    with Library(library) as opened:
+    with existing_library(library, may_be_empty=False) as opened:
         videos = (entry.path for entry in opened.files.all())
         with delivering(destination_of(output, "json"), videos) as draft:
             draft.write_bytes(opened.corrections.dump())
@@ -142,8 +150,10 @@ def export(output: Path | None, library: Path | None) -> None:
 @library_option
 def import_(file: Path, library: Path | None) -> None:
     """Add the corrections in a file that the library lacks."""
-    with _corrections(library) as corrections, saving(file):
-        complain(f"added {corrections.load(file.read_bytes())} actions")
+    from castline.library import Library
+
+    with Library(library) as opened, saving(file):
+        complain(f"added {opened.corrections.load(file.read_bytes())} actions")
 
 
 @click.command()
@@ -153,12 +163,11 @@ def import_(file: Path, library: Path | None) -> None:
 @library_option
 def forget(person: str | None, video: Path | None, yes: bool, library: Path | None) -> None:
     """Remove a person's or a video's faces from the library, for good."""
-    from castline.library import Library
     from castline.outputs.table import plain
 
     if bool(person) == bool(video):
         raise UsageError("give either --person or --video")
-    with Library(library) as opened:
+    with existing_library(library) as opened:
         erase = partial(opened.forget_person, person) if person else partial(opened.forget_video, str(video))
         if not yes:
             click.confirm(f"Forget {plain(str(erase(rehearse=True)))}? This cannot be undone.", abort=True, err=True)

@@ -8,6 +8,7 @@ import click
 
 from castline.cli.messages import saving
 from castline.cli.options import PATH, json_option, library_option
+from castline.cli.reading import existing_library
 from castline.errors import UsageError
 
 
@@ -21,7 +22,6 @@ def evaluate(result: Path, truth: Path, plot: Path | None, as_json: bool, librar
     """Score a labelled video, or saved `label --json` output, against ground truth."""
     from castline.evaluation.scoring import score
     from castline.evaluation.truth import read_truth
-    from castline.library import Library
     from castline.text import read_text
 
     expected = read_truth(truth)
@@ -32,7 +32,7 @@ def evaluate(result: Path, truth: Path, plot: Path | None, as_json: bool, librar
         except (ValueError, KeyError, TypeError):
             raise UsageError(f"{result}: not the `label --json` output of one video") from None
     else:
-        with Library(library) as opened:
+        with existing_library(library) as opened:
             scores = score(expected, opened.result(result).to_json())
     click.echo(json.dumps(scores.to_json()) if as_json else _render(scores.to_json()))
     if plot:

@@ -10,6 +10,7 @@ import click
 
 from castline.cli.messages import Bars, complain
 from castline.cli.options import PATH, library_option
+from castline.cli.reading import existing_library
 from castline.errors import UsageError
 from castline.outputs.formats import Format
 
@@ -32,11 +33,10 @@ def destination_of(output: Path | None, format: Format) -> Path | IO[bytes]:
 @library_option
 def export(video: Path, format: Format, output: Path | None, library: Path | None) -> None:
     """Write a labelled video's result as data, subtitles, a timeline, a report, or a video with names."""
-    from castline.library import Library
     from castline.outputs.export import export
 
     destination = destination_of(output, format)
-    with Library(library) as opened, ExitStack() as exits:
+    with existing_library(library) as opened, ExitStack() as exits:
         progress = partial(exits.enter_context(Bars()).update, video) if format == "mp4" else None
         exported = export(opened, video, format, destination, progress=progress)
     if exported.damage:

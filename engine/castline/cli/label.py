@@ -21,6 +21,7 @@ from castline.cli.options import (
     naming_options,
     ray_option,
 )
+from castline.cli.reading import existing_library
 from castline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -109,13 +110,12 @@ def refine(cast: Path | None, as_json: bool, library: Path | None, **options: An
     """Label every video in the library again, each with the help of the others."""
     from castline.engine import Engine
     from castline.jobs.refine import refine
-    from castline.library import Library
 
     enrolled = None
     if cast:
         with Engine(library=library, **options) as engine:
             enrolled = engine.enrol(cast)
-    with Library(library) as opened, Bars() as bars:
+    with existing_library(library) as opened, Bars() as bars:
         if not opened.files.all():
             complain("the library is empty; label some videos first")
         for result in refine(opened, enrolled, progress=partial(bars.update, "Refining")):

@@ -11,6 +11,7 @@ import click
 from castline.cli.export import destination_of, output_option
 from castline.cli.messages import Bars, complain
 from castline.cli.options import PATH, device_option, json_option, library_option, models_option
+from castline.cli.reading import existing_library
 from castline.errors import UsageError
 from castline.outputs.formats import HitFormat
 
@@ -48,7 +49,6 @@ def search(
     **narrowing: Any,
 ) -> None:
     """Find when people are on screen, as in "Ross and Rachel and not Joey"."""
-    from castline.library import Library
 
     if bool(words) == bool(photo) or (photo and same_shot):
         raise UsageError("give either names to search for, or --photo; --same-shot goes with names")
@@ -56,11 +56,11 @@ def search(
         raise UsageError("-o needs --format")
     if format and as_json:
         raise UsageError("give --format or --json, not both")
-    with Library(library) as opened:
+    with existing_library(library) as opened:
         if photo:
             from castline.engine import Engine
 
-            with Engine(library=library, models=models, device=device) as engine:
+            with Engine(library=opened.database.folder, models=models, device=device) as engine:
                 hits = engine.search_photo(photo, **narrowing)[:limit]
         else:
             hits = opened.search(" ".join(words), same_shot=same_shot, **narrowing)[:limit]
@@ -92,9 +92,8 @@ def _show(hits: "Hits", as_json: bool) -> None:
 @library_option
 def stats(paths: tuple[Path, ...], as_json: bool, library: Path | None) -> None:
     """Show screen time and who appears with whom, in these videos and folders or in the whole library."""
-    from castline.library import Library
     from castline.outputs.table import render_stats
 
-    with Library(library) as opened:
+    with existing_library(library) as opened:
         found = opened.stats(paths)
     click.echo(json.dumps(found.to_json()) if as_json else render_stats(found))

@@ -13,6 +13,7 @@ import click
 from castline.choices import Cost, Method
 from castline.cli.messages import complain, show_logs
 from castline.cli.options import PATH, engine_options, json_option, library_option, naming_options, ray_option
+from castline.cli.reading import existing_library
 
 SECONDS = click.FloatRange(0)
 
@@ -71,10 +72,9 @@ def _stop(number: int, _: object) -> None:
 def status(retry: bool, as_json: bool, library: Path | None) -> None:
     """Show the queue, progress and failures."""
     from castline.files import printable
-    from castline.library import Library
     from castline.outputs.table import aligned
 
-    with Library(library) as opened:
+    with existing_library(library) as opened:
         if retry:
             complain(f"queued {opened.files.retry_failed()} failed files again")
         entries = opened.files.status()
@@ -103,8 +103,7 @@ def status(retry: bool, as_json: bool, library: Path | None) -> None:
 @library_option
 def backup(destination: Path, library: Path | None) -> None:
     """Copy the library, even while it is in use, to a folder that opens as a library."""
-    from castline.library import Library
 
-    with Library(library) as opened:
+    with existing_library(library, may_be_empty=False) as opened:
         opened.database.back_up(destination)
     complain(f"copied to {destination}")

@@ -94,6 +94,10 @@ class Catalogue:
         rows = self._run("SELECT video_id, path FROM files WHERE video_id = ?", video_id)
         return _one_path_each(rows).get(video_id)
 
+    def path_with(self, fingerprint: str) -> Path | None:
+        rows = self._run("SELECT video_id FROM files WHERE fingerprint = ? AND video_id NOT NULL", fingerprint)
+        return self.path_of(rows[0][0]) if rows else None
+
     def fingerprint(self, path: Path, stamp: str, while_reading: Callable[[], None] = lambda: None) -> str:
         """Reads the file only if the stamp is new."""
         entry = self.get(path)

@@ -2,18 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Generator
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from PIL import Image
 
-from castline.arrays import Bytes
+from castline.arrays import Bytes, Ints
 from castline.errors import VideoError
 from castline.imports import hiding
 from castline.parallel import worker_count
-from castline.video.pixels import FramePixels
-from castline.video.probe import Orientation, Packet, VideoSource, clock_may_restart
+from castline.video.probe import Packet, VideoSource, clock_may_restart
 from castline.video.reader import Frame, VideoReader
 
 # Decord loads every NVIDIA library that it finds into the global namespace. That takes 600 MB, and one of
@@ -85,14 +86,30 @@ class DecordReader(VideoReader):
                     self._video.skip_frames(1)
                     continue
                 last_s, end_s = self._spans[index]
-                yield Frame(last_s, end_s, FramePixels(_as_frame(self._video.next().asnumpy()), Orientation()))
+                yield Frame(last_s, end_s, _Pixels(_unpadded(self._video.next().asnumpy())))
         except DECORD_ERRORS:
             # Decord reads ahead and paints over damage, so there is no telling which frames before this were real.
             raise self._refusal("it fails to decode a frame") from None
 
 
-def _as_frame(array: Bytes) -> av.VideoFrame:
+def _unpadded(array: Bytes) -> Bytes:
     """At some widths, such as 96, Decord takes the padding of its RGB rows for a fourth channel."""
     height, width, _ = array.shape
-    rows = array.reshape(height, -1)[:, : width * 3].reshape(height, width, 3)
-    return av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rows), "rgb24")
+    return array.reshape(height, -1)[:, : width * 3].reshape(height, width, 3)
+
+
+@dataclass(frozen=True, slots=True)
+class _Pixels:
+    picture: Bytes
+
+    def __call__(self, width: int, height: int, *, rough: bool = False) -> Bytes:
+        rows, columns, _ = self.picture.shape
+        if (rows, columns) == (height, width):
+            return self.picture
+        if rough:
+            return self.picture[_middles(rows, height)[:, None], _middles(columns, width)]
+        return np.array(Image.fromarray(self.picture).resize((width, height), Image.Resampling.BILINEAR, None, 1))
+
+
+def _middles(length: int, parts: int) -> Ints:
+    return np.arange(1, 2 * parts, 2) * length // (2 * parts)
