@@ -169,8 +169,8 @@ def probe(
 def _decoding_threads(decoder: VideoCodecContext) -> int:
     # Threads cost a small picture a third more work, which only pays where cores are left over.
     is_small = decoder.width * decoder.height <= SMALL_PIXELS and worker_count() <= 2
-    # They also wait on each other, so one more than the cores keeps those busy.
-    return 1 if is_small or decoder.is_hwaccel else worker_count() + 1
+    # They also wait on each other, and a dropped frame takes a turn, so a few more than the cores keep those busy.
+    return 1 if is_small or decoder.is_hwaccel else worker_count() + 3
 
 
 def _may_skip_deblocking(stream: av.VideoStream) -> bool:
