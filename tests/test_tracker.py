@@ -66,6 +66,14 @@ def test_after_a_gap_only_the_same_person_soon_enough_continues(unseen, who, exp
     assert track([[(0, 0, 0)]] * 3 + [[]] * unseen + [[(who, 0, 0)]])[0][-1] == [expected]
 
 
+@pytest.mark.parametrize(("part", "expected"), [([-8, 39, 32, 98], [1, 1, 1]), ([-25, 39, 15, 98], [1, 2, 1])])
+def test_a_faint_box_on_part_of_a_face_continues_its_track_and_one_beside_it_does_not(part, expected):
+    boxes, never = np.array([[0, 0, 63, 92], part, [0, 0, 63, 92]], np.float32), np.zeros(3, bool)
+    looks = Looks(np.arange(3) * 0.2, never, never, np.arange(4), boxes, np.ones(3, np.float32), never)
+    unlinked, none = np.full(3, -1, np.int32), IDENTITIES[:0]
+    assert Associator(max_gap_s=0.5).update(looks, unlinked, never, none, np.ones(0)).tolist() == expected
+
+
 def test_people_who_cross_keep_their_tracks():
     ids, _ = track([[(0, 10 * step, 0), (1, 200 - 10 * step, 5)] for step in range(21)])
     assert ids == [[1, 2]] * 21

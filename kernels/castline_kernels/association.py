@@ -7,13 +7,25 @@ import numpy as np
 from numba.extending import register_jitable
 
 from castline_kernels.assignment import Array, Workspace, assign
-from castline_kernels.motion import MIN_OVERLAP, Looks, alike_in_size, copy_row, measure_velocity, overlap, within_reach
+from castline_kernels.boxes import on_one_face
+from castline_kernels.motion import (
+    MIN_OVERLAP,
+    SIZE_CHANGE,
+    Looks,
+    alike_in_size,
+    copy_row,
+    measure_velocity,
+    overlap,
+    within_reach,
+)
 
 # The least cosine between a face and a track, where motion vouches for the pair and where it does not.
 LINKED_SIMILARITY = 0.2
 DOUBTED_SIMILARITY = 0.3
 # After a gap or a change of size, a pair that embeddings cannot vouch for needs this IoU.
 BLIND_OVERLAP = 0.3
+# A profile's box can jump between the whole face and a part of it.
+PART_SIZE_CHANGE = 2.0
 # Among rivals, what a whole overlap and a link are worth in cosine.
 OVERLAP_WEIGHT, LINK_WEIGHT = 0.3, 0.1
 UNQUESTIONED_GAIN = 10.0
@@ -101,7 +113,8 @@ def _gain(state: Tracks, track: int, looks: Looks, time_s: float, evidence: Evid
         if similarity < (LINKED_SIMILARITY if linked else DOUBTED_SIMILARITY):
             return 0.0
     elif similarity < DOUBTED_SIMILARITY:
-        unbroken = state.position[track] >= 0 and alike_in_size(old, new)
+        factor = PART_SIZE_CHANGE if on_one_face(old, new) else SIZE_CHANGE
+        unbroken = state.position[track] >= 0 and alike_in_size(old, new, factor)
         if shared < BLIND_OVERLAP and not unbroken:
             return 0.0
     # Even a poor embedding can tell which of two rivals a face is.

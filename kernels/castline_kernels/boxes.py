@@ -36,7 +36,7 @@ def decode(items: tuple[int, int], raw: Array, places: Array, anchors: Array, is
 
 
 @register_jitable
-def _clash(one: Array, other: Array) -> bool:
+def on_one_face(one: Array, other: Array) -> bool:
     width = max(min(one[2], other[2]) - max(one[0], other[0]), 0)
     height = max(min(one[3], other[3]) - max(one[1], other[1]), 0)
     smaller = min((one[2] - one[0]) * (one[3] - one[1]), (other[2] - other[0]) * (other[3] - other[1]))
@@ -59,5 +59,5 @@ def suppress(items: tuple[int, int], faces: Array, first_face: Array, least_scor
                 break
             ranks[best] = rank
             for face in range(first, end):
-                if ranks[face] == UNSETTLED and (rank == MAX_FACES - 1 or _clash(faces[best], faces[face])):
+                if ranks[face] == UNSETTLED and (rank == MAX_FACES - 1 or on_one_face(faces[best], faces[face])):
                     ranks[face] = DROPPED

@@ -9,6 +9,8 @@ from castline_kernels.assignment import Array
 
 # Below this IoU, two boxes have nothing to do with each other.
 MIN_OVERLAP = 0.1
+# Between looks, a face's width changes by less than this factor.
+SIZE_CHANGE = 1.5
 
 
 class Looks(NamedTuple):
@@ -58,8 +60,8 @@ def copy_row(source: Array, target: Array) -> None:
 
 
 @register_jitable
-def alike_in_size(old: Array, new: Array) -> bool:
-    return bool((old[2] - old[0]) / 1.5 < new[2] - new[0] < (old[2] - old[0]) * 1.5)
+def alike_in_size(old: Array, new: Array, factor: float) -> bool:
+    return bool((old[2] - old[0]) / factor < new[2] - new[0] < (old[2] - old[0]) * factor)
 
 
 @register_jitable
@@ -71,4 +73,4 @@ def within_reach(old: Array, velocity: Array, elapsed_s: float, new: Array, spee
         step = velocity[axis] * elapsed_s
         miss += ((new[axis] + new[axis + 2] - old[axis] - old[axis + 2]) / 2 - step) ** 2
         travel += step**2
-    return alike_in_size(old, new) and bool(miss < (travel / 2 if speed_known else (1.5 * size) ** 2))
+    return alike_in_size(old, new, SIZE_CHANGE) and bool(miss < (travel / 2 if speed_known else (1.5 * size) ** 2))
