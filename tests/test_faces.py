@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -171,6 +172,17 @@ def test_a_compiled_network_is_cached_and_a_damaged_one_compiled_again(pack, pic
     np.testing.assert_array_equal(load_network(graph, "cpu", exact=False)(crop), expected)
     graph.unlink()
     np.testing.assert_array_equal(load_network(graph, "cpu", exact=False)(crop), expected)
+
+
+@pytest.mark.parametrize("room", [0, 10**9])
+def test_many_workers_get_one_worker_s_answers_from_shared_or_copied_networks(pack, picture, monkeypatch, room):
+    crops = [picture[None, 60:172, left : left + 112] for left in range(0, 480, 20)]
+    expected = list(map(load_network(pack.embedder.graph, "cpu", exact=False), crops))
+    monkeypatch.setattr("castline.faces.openvino_runtime.worker_count", lambda: 8)
+    monkeypatch.setattr("castline.faces.openvino_runtime.MAX_COPIED_BYTES", room)
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(load_network(pack.embedder.graph, "cpu", exact=False), crops))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_no_convolution_falls_back_to_a_kernel_a_hundred_times_slower(pack):

@@ -16,7 +16,7 @@ from castline.parallel import worker_count
 COMPILED_SIZES = 4
 # OpenVINO runs a network in the caller's thread only if no other thread shares it. Handing each picture to another
 # thread costs a twentieth of the speed, so every worker gets its own copy while those take no more than this.
-MAX_COPIED_BYTES = 64_000_000
+MAX_COPIED_BYTES = 100_000_000
 
 
 class _Compiled:

@@ -13,9 +13,8 @@ from castline.arrays import Bytes
 from castline.video.probe import Orientation
 from castline_kernels.devices import Placed, library_of
 
-# FFmpeg's scaler refuses YCgCo, ICtCp and others. Their axes lie close to BT.2020's, so skin keeps its hue.
-BT2020 = 9
-CONVERTIBLE_SPACES = {*range(8), BT2020}
+# FFmpeg's numbers for colour matrices.
+UNSPECIFIED, RESERVED, YCGCO, BT2020 = 2, 3, 8, 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +48,16 @@ class _Converters(threading.local):
 _converters = _Converters()
 
 
-def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> Bytes:
-    if frame.colorspace not in CONVERTIBLE_SPACES:
+def make_convertible(frame: av.VideoFrame) -> None:
+    """FFmpeg's scaler refuses YCgCo, ICtCp and others. Their axes lie close to BT.2020's, so skin keeps its hue."""
+    if frame.colorspace >= YCGCO:
         frame.colorspace = BT2020
+    elif frame.colorspace == RESERVED:
+        frame.colorspace = UNSPECIFIED
+
+
+def _with_ffmpeg(frame: av.VideoFrame, width: int, height: int, rough: bool) -> Bytes:
+    make_convertible(frame)
     if frame.interlaced_frame and height < frame.height:
         frame = _top_field(frame)
     shrink, convert = _converters.by_size[width, height, rough]

@@ -11,10 +11,11 @@ from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTr
 from castline.arrays import Bytes
 from castline.errors import VideoError
 from castline.outputs.source import Source
+from castline.video.pixels import UNSPECIFIED, make_convertible
 from castline.video.probe import Orientation, Transfer, VideoSource
 
 # FFmpeg's numbers for colour matrices.
-BT709, UNSPECIFIED, RESERVED, BT601, YCGCO, BT2020 = 1, 2, 3, (5, 6), 8, 9
+BT709, BT601 = 1, (5, 6)
 BLACK = (16, 128, 128)
 
 # Its colour table takes two seconds to build, so one preview leaves it for the next.
@@ -79,10 +80,7 @@ class Canvas:
         return fitted
 
     def _convert(self, frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
-        if frame.colorspace >= YCGCO:  # The scaler refuses YCgCo, ICtCp and others that lie close to BT.2020.
-            frame.colorspace = BT2020
-        elif frame.colorspace == RESERVED:
-            frame.colorspace = UNSPECIFIED
+        make_convertible(frame)
         # Footage that names no matrix is taken to have the movie's.
         same = not frame.format.is_rgb and frame.colorspace in (UNSPECIFIED, self.colorspace)
         full_range = frame.color_range == ColorRange.JPEG or frame.format.is_rgb
