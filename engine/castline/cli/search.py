@@ -49,7 +49,6 @@ def search(
     **narrowing: Any,
 ) -> None:
     """Find when people are on screen, as in "Ross and Rachel and not Joey"."""
-
     if bool(words) == bool(photo) or (photo and same_shot):
         raise UsageError("give either names to search for, or --photo; --same-shot goes with names")
     if output and not format:

@@ -103,7 +103,6 @@ def status(retry: bool, as_json: bool, library: Path | None) -> None:
 @library_option
 def backup(destination: Path, library: Path | None) -> None:
     """Copy the library, even while it is in use, to a folder that opens as a library."""
-
     with existing_library(library, may_be_empty=False) as opened:
         opened.database.back_up(destination)
     complain(f"copied to {destination}")

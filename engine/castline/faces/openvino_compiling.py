@@ -48,9 +48,11 @@ def compiled_bytes(core: openvino.Core, graph: Path, shape: tuple[int, ...], exa
 
 def _in_integers(core: openvino.Core, graph: Path, features: dict[str, bool]) -> "openvino.Model | None":
     """The network's 8-bit form, if it has one and this processor multiplies bytes without overflow."""
+    if not features.get("avx512vnni"):
+        return None
     from castline.faces.quantize import quantize
 
-    if not (features.get("avx512vnni") and (quantized := quantize(graph))):
+    if not (quantized := quantize(graph)):
         return None
     model = core.read_model(quantized)
     return model if features.get("amx-int8") else _with_direct_kernels(core, model)

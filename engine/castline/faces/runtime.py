@@ -17,7 +17,10 @@ Network = Callable[[Placed], Placed]
 """RGB bytes (batch, height, width, 3) to floats on the network's device. Safe to call from several threads."""
 
 
-def _has_nvidia_driver() -> bool:
+def may_use_gpu(device: str) -> bool:
+    """Quick, since it asks only for a driver, where `choose_gpu` tries the GPU itself."""
+    if device != "auto":
+        return device != "cpu"
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -28,7 +31,7 @@ def _has_nvidia_driver() -> bool:
 def choose_gpu(device: str) -> int | None:
     """Its index, or None for the CPU."""
     check_device(device)
-    if device == "cpu" or (device == "auto" and not _has_nvidia_driver()):
+    if not may_use_gpu(device):
         return None
     import torch
 

@@ -1,7 +1,6 @@
 """Labels many videos: several at a time, resumably, and past any that fail."""
 
 import os
-import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +15,7 @@ from castline.cast.enrolment import Cast
 from castline.choices import Cost, Method, check_weights
 from castline.engine import Engine
 from castline.errors import Busy, VideoError, WorkerLost
+from castline.faces.runtime import may_use_gpu
 from castline.files import visible_files
 from castline.indexing.indexer import Indexer
 from castline.jobs.worker import WorkerIndexer
@@ -47,7 +47,7 @@ def videos_in(folder: Path) -> list[Path]:
 
 def _plan(device: str) -> tuple[int, int]:
     """How many worker processes, and how many files at once in each."""
-    if device.startswith("cuda") or (device == "auto" and shutil.which("nvidia-smi")):
+    if may_use_gpu(device):
         return 1, max(2, worker_count())  # One file keeps one NVDEC engine busy, and one process can merge batches.
     affordable = psutil.virtual_memory().available // PROCESS_BYTES
     return max(1, min(round(core_count() / CORES_A_PROCESS), affordable)), 2  # The second fills gaps between files.
