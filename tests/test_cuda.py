@@ -17,6 +17,8 @@ from PIL import Image
 
 from castline import ModelError
 from castline.demo import HOPPER, portrait
+from castline.faces.alignment import TEMPLATE, align
+from castline.faces.detection import LANDMARKS, SCORE
 from castline.faces.models import FaceModels
 from castline.faces.torch_runtime import TorchNetwork
 from castline.video import open_video
@@ -71,6 +73,14 @@ def test_networks_never_read_a_value_back_from_the_device(pack):
     for model, side, shape in ((pack.detector, 64, (3, 84, 16)), (pack.embedder, 112, (3, 128))):
         pixels = torch.zeros((3, side, side, 3), dtype=torch.uint8, device=meta)
         assert TorchNetwork(model.graph, meta, exact=True).forward(pixels).shape == shape
+
+
+def test_alignment_stays_on_the_picture_s_device(monkeypatch):
+    monkeypatch.setattr("castline.faces.alignment.cut_crops", lambda *_: None)  # No kernel runs on the meta device.
+    faces = np.zeros((2, SCORE + 1), np.float32)
+    faces[:, LANDMARKS] = np.outer([1, 3], TEMPLATE.view(float))
+    crops = align(torch.zeros((400, 400, 3), dtype=torch.uint8, device="meta"), faces)
+    assert (crops.device.type, crops.shape) == ("meta", (2, 112, 112, 3))
 
 
 def test_the_steps_around_the_networks_take_tensors_as_they_take_arrays():

@@ -21,7 +21,7 @@ import generated_networks
 from agreement import against_insightface, against_opencv, group_photo
 from castline.arrays import unit
 from castline.faces.alignment import TEMPLATE, align, view_quality
-from castline.faces.detection import LANDMARKS, SCORE, suppress_overlaps
+from castline.faces.detection import LANDMARKS, SCORE, _survivors, suppress_overlaps
 from castline.faces.models import FaceModels
 from castline.faces.openvino_compiling import compiled_bytes, openvino
 from castline.faces.packs import load_pack
@@ -114,6 +114,8 @@ def test_suppression_equals_the_greedy_loop(count, seed):
         if not any(clash(face, better) for better in kept):
             kept.append(face)
     assert suppress_overlaps(faces).tolist() == kept
+    in_a_batch = _survivors(np.tile(faces, (5, 1)), np.cumsum([0, count, 0, *[count] * 4]), 0.0)
+    assert [part.tolist() for part in in_a_batch] == [kept, [], *[kept] * 4]
 
 
 def test_only_the_best_faces_of_a_countless_crowd_are_kept():

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from castline import Cast, CastError, UsageError
 from castline.arrays import Faces, unit
 from castline.demo import COLLINS, HOPPER, portrait
 from castline.faces.thumbnails import to_jpeg
+from castline.learned.threads import single_threaded_torch
 from castline.learned.verifier import Verifier
 from castline.learned.weights import Weights
 from castline.training import loop
@@ -206,6 +208,17 @@ def test_wrong_weights_are_refused_before_any_decoding(command, trained, clip, c
         run = command("label", clip, *options)
         assert run.exit_code == 2 and complaint in run.stderr
     assert not command("status", "--json").stdout
+
+
+def test_the_caller_gets_torch_s_threads_back_from_overlapping_and_interrupted_jobs(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    with pytest.raises(KeyboardInterrupt), single_threaded_torch():
+        with single_threaded_torch():
+            assert torch.get_num_threads() == 1
+        assert torch.get_num_threads() == 1
+        raise KeyboardInterrupt
+    assert torch.get_num_threads() == 3
 
 
 def test_plain_labelling_imports_no_torch(engine, clip, cast):
