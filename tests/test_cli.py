@@ -93,6 +93,11 @@ def test_a_mistyped_library_is_named_and_not_made(command, tmp_path, monkeypatch
     assert run.exit_code == status and "there is no library in typo" in run.stderr and not any(tmp_path.iterdir())
 
 
+def test_refining_with_a_cast_makes_no_library_either(command, cast, tmp_path):
+    run = command("refine", "--cast", cast, "--library", tmp_path / "typo")
+    assert "there is no library in" in run.stderr and not (tmp_path / "typo").exists()
+
+
 def test_indexing_on_the_cpu_does_without_torch(clip, cast):
     job = "import sys, castline; castline.label(*sys.argv[1:], device='cpu'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", job, clip, cast], check=False).returncode == 0

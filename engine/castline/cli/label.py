@@ -111,11 +111,11 @@ def refine(cast: Path | None, as_json: bool, library: Path | None, **options: An
     from castline.engine import Engine
     from castline.jobs.refine import refine
 
-    enrolled = None
-    if cast:
-        with Engine(library=library, **options) as engine:
-            enrolled = engine.enrol(cast)
     with existing_library(library) as opened, Bars() as bars:
+        enrolled = None
+        if cast:
+            with Engine(library=opened.database.folder, **options) as engine:
+                enrolled = engine.enrol(cast)
         if not opened.files.all():
             complain("the library is empty; label some videos first")
         for result in refine(opened, enrolled, progress=partial(bars.update, "Refining")):
