@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageEnhance, ImageFilter
 
 from castline import Cast, Engine
-from castline.arrays import Faces
+from castline.model.arrays import Faces
 from castline.evaluation.scoring import MISSED, Scores, score
 from castline.evaluation.truth import TrueTrack, read_truth
-from castline.labelling.archive import Pool
-from castline.labelling.online import OnlineLabeller
-from castline.learned.weights import Weights
-from castline.tracking.track import Track
+from castline.identity.pool import Pool
+from castline.identity.online import OnlineLabeller
+from castline.model.weights import Weights
+from castline.model.tracks import Track
 from common import parser, print_table
 
 METHODS = [("1nn", None), ("avg", None)]

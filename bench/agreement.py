@@ -11,11 +11,11 @@ from insightface.data import get_image
 from insightface.model_zoo import get_model
 from insightface.utils.face_align import norm_crop
 
-from castline.arrays import unit
-from castline.faces.alignment import align
-from castline.faces.detection import SCORE
-from castline.faces.models import FaceModels
-from castline.faces.packs import Pack, load_pack
+from castline.model.arrays import unit
+from castline.passes.faces.alignment import align
+from castline.passes.faces.detection import SCORE
+from castline.passes.faces.models import FaceModels
+from castline.runtime.packs import Pack, load_pack
 from common import parser, print_table
 from published import as_float_file
 

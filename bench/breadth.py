@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from castline.faces.packs import load_pack
+from castline.runtime.packs import load_pack
 from common import CLIP_CASTS, label_afresh, loop_clip, parser, print_table, run
 from published import as_float_file
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from accuracy import load_reel
 from castline import Engine
-from castline.arrays import unit
+from castline.model.arrays import unit
 from castline.demo import HOPPER, portrait
 from common import parser, print_table
 

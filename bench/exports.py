@@ -17,7 +17,7 @@ from castline.outputs.export import export, export_hits
 from castline.outputs.formats import Format
 from castline.outputs.movie.encoding import GOOD
 from castline.outputs.preview import write_preview
-from castline.results import Hit
+from castline.model.results import Hit
 from common import CLIP_CASTS, loop_clip, parser, print_table
 
 TEXT_FORMATS = [format for format in get_args(Format) if format != "mp4"]

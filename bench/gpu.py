@@ -27,26 +27,26 @@ import av
 import numpy as np
 import torch
 
-from castline.arrays import unit
+from castline.model.arrays import unit
 from castline.cast.enrolment import enrol
 from castline.demo import make_demo
-from castline.diagnostics.benchmark import benchmark
+from castline.services.benchmarking import benchmark
 from castline.evaluation.scoring import score
 from castline.evaluation.truth import read_truth
-from castline.faces.alignment import align
-from castline.faces.detection import SCORE
-from castline.faces.models import FaceModels
-from castline.faces.packs import load_pack
-from castline.faces.runtime import describe
-from castline.faces.torch_runtime import TorchNetwork
-from castline.indexing.indexer import LocalIndexer, Recipe
+from castline.passes.faces.alignment import align
+from castline.passes.faces.detection import SCORE
+from castline.passes.faces.models import FaceModels
+from castline.runtime.packs import load_pack
+from castline.runtime.device import describe
+from castline.runtime.torch_runtime import TorchNetwork
+from castline.execute.local import LocalIndexer, Recipe
 from castline.parallel import worker_count
 from castline.settings import load_settings
-from castline.tracking.tracker import Associator, Linker
-from castline.video import open_video
+from castline.passes.faces.tracker import Associator, Linker
+from castline.media import open_video
 from castline_kernels import neighbours
 from castline_kernels.devices import to_host
-from castline_kernels.motion import Looks
+from castline_kernels.motion import Samples
 from common import loop_clip
 from steps import every_step
 
@@ -124,7 +124,7 @@ class Checks:
             for numbers in np.arange(64).reshape(8, 8):
                 started, ones = time.perf_counter(), np.ones(8 * people, np.float32)
                 flat = boxes[numbers].reshape(-1, 4)
-                looks = Looks(numbers * 0.2, numbers == 30, numbers < 0, np.arange(9) * people, flat, ones, ones > 0)
+                looks = Samples(numbers * 0.2, numbers == 30, numbers < 0, np.arange(9) * people, flat, ones, ones > 0)
                 parents, wanted = linker.update(looks)
                 ids += associator.update(looks, parents, wanted, faces[wanted], ones[wanted]).tolist()
                 took = time.perf_counter() - started
@@ -236,7 +236,7 @@ def main() -> None:
     def with_torch(queries, points, count):
         return neighbours.nearest_with_torch(queries, points, min(count, len(points)), args.device)
 
-    without_faiss = nullcontext() if find_spec("faiss") else patch("castline.labelling.grouping.nearest", with_torch)
+    without_faiss = nullcontext() if find_spec("faiss") else patch("castline.identity.grouping.nearest", with_torch)
     with tempfile.TemporaryDirectory() as work, without_faiss:
         checks = Checks(args, Path(work))
         print(f"On {describe(checks.gpu)}, torch {torch.__version__}")

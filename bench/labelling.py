@@ -10,7 +10,7 @@ import numpy as np
 from common import print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from castline.labelling.archive import Pool
+from castline.identity.pool import Pool
 from people import World, accuracy
 
 

@@ -14,8 +14,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from castline import Library
-from castline.faces.thumbnails import to_jpeg
-from castline.library import face_index
+from castline.passes.faces.crops import to_jpeg
+from castline.services.library import face_index
 from common import castline, print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -30,7 +30,7 @@ LEADS, GUESTS, GUESTS_A_VIDEO = ["Ross", "Rachel", "Joey", "Monica", "Chandler",
 def generate(folder: Path, videos: int, world: World) -> None:
     """One long series: six leads in four tracks of five, and guests. Every video goes through the real labeller."""
     cast = cast_of(world, {name: number for number, name in enumerate(LEADS)})
-    with files("castline.faces").joinpath("yardstick.jpg").open("rb") as file:
+    with files("castline.passes.faces").joinpath("yardstick.jpg").open("rb") as file:
         crop = to_jpeg(np.array(Image.open(file))[:112])
     shares = [0.8 / len(LEADS)] * len(LEADS) + [0.2 / GUESTS_A_VIDEO] * GUESTS_A_VIDEO
     shots = [(n * SHOT_S, (n + 1) * SHOT_S) for n in range(round(VIDEO_S / SHOT_S))]

@@ -6,9 +6,9 @@ import timeit
 import numpy as np
 import torch
 
-from castline.faces.openvino_runtime import OpenVINONetwork
-from castline.faces.packs import load_pack
-from castline.faces.torch_runtime import TorchNetwork
+from castline.runtime.openvino_runtime import OpenVINONetwork
+from castline.runtime.packs import load_pack
+from castline.runtime.torch_runtime import TorchNetwork
 from common import print_table
 
 

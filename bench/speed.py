@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from castline.faces.packs import load_pack
+from castline.runtime.packs import load_pack
 from common import CLIP_CASTS, Run, label_afresh, loop_clip, parser, print_table, run
 from published import as_float_file
 

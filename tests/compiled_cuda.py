@@ -11,16 +11,16 @@ from castline_kernels import association, linking
 from castline_kernels.assignment import workspace
 from castline_kernels.cuda_spread import kernel_for
 from castline_kernels.launch import cuda_kernels
-from castline_kernels.motion import Looks
+from castline_kernels.motion import Samples
 from castline_kernels.spread import Spread
 from steps import every_step
 
 flags, numbers, floats = np.zeros(1, bool), np.zeros(1, np.int64), np.zeros((1, 4), np.float32)
-looks = Looks(np.zeros(1), flags, flags, numbers, floats, floats[0], flags)
+samples = Samples(np.zeros(1), flags, flags, numbers, floats, floats[0], flags)
 evidence = association.Evidence(numbers.astype(np.int32), numbers, floats, flags)
 examples = [
-    (linking.chains(4), looks, 1.0, evidence.parents, flags),
-    (association.tracks(4, 4), workspace(4), looks, evidence, 1.0, numbers),
+    (linking.chains(4), samples, 1.0, evidence.parents, flags),
+    (association.tracks(4, 4), workspace(4), samples, evidence, 1.0, numbers),
 ]
 kernels, on_cpu = dict(zip(cuda_kernels(), examples, strict=True)), Spread.__call__
 

@@ -7,8 +7,8 @@ from hypothesis import settings
 import castline
 from castline.cli import main
 from castline.demo import make_demo
-from castline.faces.models import FaceModels
-from castline.faces.packs import load_pack
+from castline.passes.faces.models import FaceModels
+from castline.runtime.packs import load_pack
 from fetch_models import fetch_models
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from castline.faces.packs import SFACE, YUNET, download
+from castline.runtime.packs import SFACE, YUNET, download
 from castline.files import sha256_of
 
 FOLDER = Path(__file__).parents[1] / ".cache" / "models"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from castline.arrays import Faces, unit
-from castline.labelling.labeller import Labeller
-from castline.tracking.track import Track
+from castline.model.arrays import Faces, unit
+from castline.identity.labeller import Labeller
+from castline.model.tracks import Track
 
 
 class World:

@@ -30,7 +30,7 @@ crowd = [(person, person % 10 * 50, person // 10 * 50) for person in range(70)]
 scenes = [[crowd[:2]] * 4 + [crowd, []]]
 for _ in range(4):
     places = random.normal(0, 12, (16, 4, 2)).cumsum(0) + random.uniform(0, 150, (4, 2))
-    scenes.append([[(person, *place) for person, place in enumerate(look) if random.random() < 0.8] for look in places])
+    scenes.append([[(person, *place) for person, place in enumerate(sample) if random.random() < 0.8] for sample in places])
 for sightings in scenes:
     assert track(sightings, cuts=[9], gpu=0) == track(sightings, cuts=[9])
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from castline.faces.alignment import TEMPLATE, align
-from castline.faces.detection import LANDMARKS, Detector
-from castline.faces.sketches import sketch
-from castline.video.glimpses import glimpses
-from castline.video.probe import Transfer
-from castline.video.reader import Frame
-from castline.video.tone import ToneMapped
+from castline.passes.faces.alignment import TEMPLATE, align
+from castline.passes.faces.detection import LANDMARKS, Detector
+from castline.passes.faces.patches import sketch
+from castline.passes.shots.thumbnails import glimpses
+from castline.media.probe import Transfer
+from castline.media.reader import Frame
+from castline.media.tone import ToneMapped
 from castline_kernels.devices import to_host
 
 

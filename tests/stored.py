@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from castline.cast.enrolment import Cast
-from castline.indexing.pieces import Checkpoint, Piece
-from castline.library.labels import Labelling
-from castline.library.relabel import relabel
-from castline.library.videos import VideoKey
+from castline.model.segments import Checkpoint, Piece
+from castline.services.library.labels import Labelling
+from castline.services.library.relabel import relabel
+from castline.services.library.videos import VideoKey
 
 MODELS = "yunet:0+sface:0"
 

@@ -17,9 +17,9 @@ import pytest
 
 import castline
 from castline.demo import COLLINS, HOPPER
-from castline.jobs import archive as archive_module
-from castline.jobs import worker
-from castline.library.database import FILE_NAME
+from castline.services import archive as archive_module
+from castline.services import worker
+from castline.store.database import FILE_NAME
 from footage import scene, write_video
 
 
@@ -123,7 +123,7 @@ def test_a_file_that_always_hangs_or_crashes_fails_and_the_rest_go_on(
     engine, long_video, clip, monkeypatch, fault, cause
 ):
     monkeypatch.setattr(worker, "STALL_S", 4)
-    monkeypatch.setattr("castline.jobs.archive.ATTEMPTS", 2)
+    monkeypatch.setattr("castline.services.archive.ATTEMPTS", 2)
 
     def strike(path, time_s, _):
         for process in workers() if path == long_video and time_s else ():

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from castline.arrays import Faces, unit
-from castline.labelling import online
-from castline.labelling.archive import Pool
-from castline.labelling.exemplars import inherit_ids
-from castline.labelling.inputs import Footage
-from castline.labelling.labeller import Labeller
-from castline.labelling.online import OnlineLabeller
+from castline.model.arrays import Faces, unit
+from castline.identity import online
+from castline.identity.pool import Pool
+from castline.identity.exemplars import inherit_ids
+from castline.identity.footage import Footage
+from castline.identity.labeller import Labeller
+from castline.identity.online import OnlineLabeller
 from people import World, accuracy
 
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 import castline
 from castline import CastError
-from castline.arrays import unit
+from castline.model.arrays import unit
 from castline.cast.agreement import compare_people
 from castline.cast.folder import photos_by_person
 from castline.cast.photos import find_faces

@@ -7,7 +7,7 @@ import pytest
 
 import castline
 from castline import Library, UsageError
-from castline.arrays import Faces, unit
+from castline.model.arrays import Faces, unit
 from castline.demo import COLLINS, HOPPER
 from people import World
 from stored import cast_of, store, timed

@@ -17,12 +17,12 @@ from PIL import Image
 
 from castline import ModelError
 from castline.demo import HOPPER, portrait
-from castline.faces.alignment import TEMPLATE, align
-from castline.faces.detection import LANDMARKS, SCORE
-from castline.faces.models import FaceModels
-from castline.faces.torch_runtime import TorchNetwork
-from castline.video import open_video
-from castline.video.planes import from_planes
+from castline.passes.faces.alignment import TEMPLATE, align
+from castline.passes.faces.detection import LANDMARKS, SCORE
+from castline.passes.faces.models import FaceModels
+from castline.runtime.torch_runtime import TorchNetwork
+from castline.media import open_video
+from castline.media.planes import from_planes
 from castline_kernels.cuda_distances import SOURCE
 from footage import DEMO_APPEARANCES, assert_appearances
 from steps import every_step
@@ -76,7 +76,7 @@ def test_networks_never_read_a_value_back_from_the_device(pack):
 
 
 def test_alignment_stays_on_the_picture_s_device(monkeypatch):
-    monkeypatch.setattr("castline.faces.alignment.cut_crops", lambda *_: None)  # No kernel runs on the meta device.
+    monkeypatch.setattr("castline.passes.faces.alignment.cut_crops", lambda *_: None)  # No kernel runs on the meta device.
     faces = np.zeros((2, SCORE + 1), np.float32)
     faces[:, LANDMARKS] = np.outer([1, 3], TEMPLATE.view(float))
     crops = align(torch.zeros((400, 400, 3), dtype=torch.uint8, device="meta"), faces)
@@ -130,7 +130,7 @@ def test_the_whole_job_on_the_torch_runtime(engine, pack, clip, cast):
 
 def test_a_file_the_gpu_cannot_decode_is_decoded_on_the_cpu(clip, caplog):
     with caplog.at_level(logging.INFO, "castline"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("castline.video.probe.nvdec", lambda gpu: av.codec.hwaccel.HWAccel("cuda", 99, False))
+        patch.setattr("castline.media.probe.nvdec", lambda gpu: av.codec.hwaccel.HWAccel("cuda", 99, False))
         with open_video(clip, gpu=0) as reader:
             assert len(list(reader.frames())) == 200
     assert "decoding on the CPU, since the GPU cannot" in caplog.text

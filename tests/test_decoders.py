@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from castline import VideoError
-from castline.video import open_video
-from castline.video.clock import Clock
+from castline.media import open_video
+from castline.media.clock import Clock
 from footage import RATE, counting, number_in, write_video
 
 
@@ -169,7 +169,7 @@ def harmed(content, at):
 )
 def test_damage_is_reported_and_no_frame_is_invented(tmp_path, monkeypatch, decoder, name, codec, threads):
     for module in ("probe", "decord_reader"):
-        monkeypatch.setattr(f"castline.video.{module}.worker_count", lambda: threads)
+        monkeypatch.setattr(f"castline.media.{module}.worker_count", lambda: threads)
     options = {"g": "25", "threads": "1"}
     options |= {"x265-params": "log-level=none:pools=none:frame-threads=1"} if codec == "libx265" else {}
     index_first = {"movflags": "faststart"} if name == "a.mp4" else {}
@@ -231,7 +231,7 @@ def test_clock(stamps, may_restart, expected):
 
 def test_decord_leaves_faiss_working():
     check = (
-        "import castline.video.decord_reader, numpy; from castline_kernels.neighbours import nearest;"
+        "import castline.media.decord_reader, numpy; from castline_kernels.neighbours import nearest;"
         "points = numpy.eye(512, dtype='f'); assert nearest(points, points, 1)[1].ravel().tolist() == list(range(512))"
     )
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

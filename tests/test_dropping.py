@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from castline.video import open_video
+from castline.media import open_video
 from footage import RATE, counting, write_video
 from test_decoders import read
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import castline
 from castline.demo import COLLINS, HOPPER, portrait
-from castline.video.looks import choose_looks
+from castline.passes.faces.sampling import choose_samples
 from footage import RATE, assert_appearances, scene, write_video
 from test_looks import cuts, frame, texture
 
@@ -45,11 +45,11 @@ def test_no_track_runs_through_a_dissolve_or_fade(engine, cast, tmp_path, length
 
 def test_a_slow_dissolve_is_cut_and_a_change_of_light_is_not():
     first, second = texture(0), texture(1)
-    found = cuts(choose_looks(frames_of(blend((0, first), (1, first), (4, second), (5, second))), 0.2, step_s=0.17))
+    found = cuts(choose_samples(frames_of(blend((0, first), (1, first), (4, second), (5, second))), 0.2, step_s=0.17))
     assert min(abs(time_s - 2.5) for time_s in found) < 0.3 and all(1 < time_s < 4.5 for time_s in found[1:])
     dimmed = first * 0.6
     dimming = frames_of(blend((0, first), (1, first), (2, dimmed), (3, dimmed)))
-    assert cuts(choose_looks(dimming, 0.2, step_s=0.17)) == [0]
+    assert cuts(choose_samples(dimming, 0.2, step_s=0.17)) == [0]
 
 
 def flashing():
@@ -75,7 +75,7 @@ def test_black_bars_hide_no_cut(picture_area):
     pictures = np.zeros((50, 48, 64, 3), np.uint8)
     for step, picture in enumerate(pictures):
         picture[picture_area] = (texture(step // 25)[:, :64] // 3 + 60)[picture_area]
-    assert cuts(choose_looks(frames_of(pictures), 0.2, step_s=0.17)) == [0, 1]
+    assert cuts(choose_samples(frames_of(pictures), 0.2, step_s=0.17)) == [0, 1]
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (720, 1280)])
@@ -111,8 +111,8 @@ def test_ordinary_footage_is_seen_at_one_scale(engine, tmp_path, monkeypatch):
 
 
 def test_edited_footage_gives_the_same_tracks_in_any_batch_and_from_any_checkpoint(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr("castline.video.looks.CHECKPOINT_AT_CUT_S", 0.8)
-    monkeypatch.setattr("castline.video.looks.CHECKPOINT_ANYWAY_S", 1.1)
+    monkeypatch.setattr("castline.passes.faces.sampling.CHECKPOINT_AT_CUT_S", 0.8)
+    monkeypatch.setattr("castline.passes.faces.sampling.CHECKPOINT_ANYWAY_S", 1.1)
     near, far = crowd((1280, 720), 400, [(0.3, 0.2)]), crowd((1280, 720), 55, [(0.48, 0.45)])
     mixed = blend((0, near[::4, ::4]), (1.2, far[::4, ::4]))
     pictures = [

@@ -12,8 +12,8 @@ from PIL import Image
 import castline
 import generated_networks
 from castline.demo import COLLINS, HOPPER
-from castline.library.database import FILE_NAME, FORMAT_VERSION
-from castline.results import Appearance, NamedTrack, appearances_of
+from castline.store.database import FILE_NAME, FORMAT_VERSION
+from castline.model.results import Appearance, NamedTrack, appearances_of
 from footage import DEMO_APPEARANCES, assert_appearances, scene, write_video
 
 
@@ -103,8 +103,8 @@ def test_embeddings_of_different_models_never_mix(engine, clip, cast, tmp_path, 
 def test_an_interrupted_video_resumes_at_its_checkpoint_with_the_same_result(
     cast, tmp_path, monkeypatch, name, decoder
 ):
-    monkeypatch.setattr("castline.video.looks.CHECKPOINT_AT_CUT_S", 2.0)
-    monkeypatch.setattr("castline.video.looks.CHECKPOINT_ANYWAY_S", 3.3)
+    monkeypatch.setattr("castline.passes.faces.sampling.CHECKPOINT_AT_CUT_S", 2.0)
+    monkeypatch.setattr("castline.passes.faces.sampling.CHECKPOINT_ANYWAY_S", 3.3)
     pictures = chain(scene(2.5, "navy", {HOPPER: 20}), scene(8, "olive", {COLLINS: lambda t: 20 * t}))
     video = write_video(tmp_path / name, pictures)
     undisturbed = castline.label(video, cast, library=tmp_path / "undisturbed", decoder=decoder)

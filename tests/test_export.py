@@ -24,7 +24,7 @@ from castline.cli.export import export as export_command
 from castline.files import sha256_of
 from castline.outputs.export import export, export_hits
 from castline.outputs.formats import MEDIA_TYPES, Format, HitFormat
-from castline.results import Hit, NamedTrack, Result, Video
+from castline.model.results import Hit, NamedTrack, Result, Video
 from footage import counting, write_video
 
 FILM, NTSC = Fraction(24_000, 1001), Fraction(30_000, 1001)

@@ -14,7 +14,7 @@ from castline.outputs.movie import lettering
 from castline.outputs.movie.lettering import BUNDLED_FONT, Lettering
 from castline.outputs.preview import write_preview
 from castline.outputs.roles import COLOURS
-from castline.results import Hit
+from castline.model.results import Hit
 from footage import RATE, counting, write_video
 from test_export import Scripted, track
 

@@ -19,16 +19,16 @@ from scipy.signal import convolve
 
 import generated_networks
 from agreement import against_insightface, against_opencv, group_photo
-from castline.arrays import unit
-from castline.faces.alignment import TEMPLATE, align, view_quality
-from castline.faces.detection import LANDMARKS, SCORE, _survivors, suppress_overlaps
-from castline.faces.models import FaceModels
-from castline.faces.openvino_compiling import compiled_bytes, openvino
-from castline.faces.packs import load_pack
-from castline.faces.quantize import quantize
-from castline.faces.runtime import load_network
-from castline.faces.sketches import sketch
-from castline.faces.torch_runtime import TorchNetwork
+from castline.model.arrays import unit
+from castline.passes.faces.alignment import TEMPLATE, align, view_quality
+from castline.passes.faces.detection import LANDMARKS, SCORE, _survivors, suppress_overlaps
+from castline.passes.faces.models import FaceModels
+from castline.runtime.openvino_compiling import compiled_bytes, openvino
+from castline.runtime.packs import load_pack
+from castline.runtime.quantize import quantize
+from castline.runtime.device import load_network
+from castline.passes.faces.patches import sketch
+from castline.runtime.torch_runtime import TorchNetwork
 from castline_kernels.boxes import MAX_FACES, MAX_OVERLAP
 
 
@@ -180,8 +180,8 @@ def test_a_compiled_network_is_cached_and_a_damaged_one_compiled_again(pack, pic
 def test_many_workers_get_one_worker_s_answers_from_shared_or_copied_networks(pack, picture, monkeypatch, room):
     crops = [picture[None, 60:172, left : left + 112] for left in range(0, 480, 20)]
     expected = list(map(load_network(pack.embedder.graph, "cpu", exact=False), crops))
-    monkeypatch.setattr("castline.faces.openvino_runtime.worker_count", lambda: 8)
-    monkeypatch.setattr("castline.faces.openvino_runtime.MAX_COPIED_BYTES", room)
+    monkeypatch.setattr("castline.runtime.openvino_runtime.worker_count", lambda: 8)
+    monkeypatch.setattr("castline.runtime.openvino_runtime.MAX_COPIED_BYTES", room)
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(load_network(pack.embedder.graph, "cpu", exact=False), crops))
     np.testing.assert_array_equal(found, expected)
@@ -196,5 +196,5 @@ def test_no_convolution_falls_back_to_a_kernel_a_hundred_times_slower(pack):
 
 
 def test_openvino_loads_without_its_telemetry():
-    check = "import sys, castline.faces.openvino_runtime; sys.exit('openvino_telemetry' in sys.modules)"
+    check = "import sys, castline.runtime.openvino_runtime; sys.exit('openvino_telemetry' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

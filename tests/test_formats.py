@@ -10,9 +10,9 @@ import pytest
 
 from castline.demo import HOPPER, portrait
 from castline.files import beside
-from castline.video.planes import from_planes
-from castline.video.probe import Transfer
-from castline.video.tone import ToneMapped
+from castline.media.planes import from_planes
+from castline.media.probe import Transfer
+from castline.media.tone import ToneMapped
 from footage import RATE, counting, write_video
 from test_decoders import assert_right_or_refused, read
 

@@ -4,8 +4,8 @@ import pytest
 
 import generated_networks
 from castline import ModelError, UsageError
-from castline.faces import packs
-from castline.faces.packs import SFACE, YUNET, load_pack
+from castline.passes.faces import packs
+from castline.runtime.packs import SFACE, YUNET, load_pack
 
 
 @pytest.fixture

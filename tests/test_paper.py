@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from castline.labelling.inputs import Footage
-from castline.labelling.paper import THRESHOLDS, UNFILTERED_CAUTION, label_as_paper
-from castline.labelling.profile import MIN_CLUSTER_S, Profile
+from castline.identity.footage import Footage
+from castline.identity.paper import THRESHOLDS, UNFILTERED_CAUTION, label_as_paper
+from castline.identity.profile import MIN_CLUSTER_S, Profile
 from castline_kernels import neighbours
 from people import World, accuracy
 

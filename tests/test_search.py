@@ -11,8 +11,8 @@ from PIL import Image
 
 from castline import Library, UsageError, VideoError
 from castline.demo import COLLINS, HOPPER, portrait
-from castline.library.face_index import LEAST_LIKENESS
-from castline.results import NamedTrack
+from castline.store.face_index import LEAST_LIKENESS
+from castline.model.results import NamedTrack
 from people import World
 from stored import MODELS, cast_of, store, timed
 

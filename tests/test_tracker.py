@@ -4,34 +4,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from castline.tracking.track import GrowingTrack, View
-from castline.tracking.tracker import Associator, Linker
+from castline.model.tracks import GrowingTrack, View
+from castline.passes.faces.tracker import Associator, Linker
 from castline_kernels.assignment import assign, workspace
-from castline_kernels.motion import Looks
+from castline_kernels.motion import Samples
 
 IDENTITIES = np.eye(256, dtype=np.float32)
 
 
 def track(sightings, *, cuts=(), batch=4, embed_every_s=1.5, gpu=None):
-    """Each look lists (person, left, top). Gives each look's track ids and the number of faces embedded."""
+    """Each sample lists (person, left, top). Gives each sample's track ids and the number of faces embedded."""
     linker, associator = Linker(embed_every_s=embed_every_s, gpu=gpu), Associator(max_gap_s=0.5, gpu=gpu)
     ids, embedded = [], 0
     for start in range(0, len(sightings), batch):
         part = sightings[start : start + batch]
         numbers = np.arange(start, start + len(part))
-        people, left, top = np.array([face for look in part for face in look], np.float32).reshape(-1, 3).T
-        looks = Looks(
+        people, left, top = np.array([face for sample in part for face in sample], np.float32).reshape(-1, 3).T
+        samples = Samples(
             time_s=numbers * 0.2,
             is_cut=np.isin(numbers, cuts),
-            is_jolt=np.zeros(len(part), bool),
+            is_soft_cut=np.zeros(len(part), bool),
             first_face=np.cumsum([0, *map(len, part)]),
             boxes=np.column_stack([left, top, left + 40, top + 40]),
             quality=np.ones(len(people), np.float32),
             is_sure=np.ones(len(people), bool),
         )
-        parents, wanted = linker.update(looks)
-        found = associator.update(looks, parents, wanted, IDENTITIES[people[wanted].astype(int)], np.ones(wanted.sum()))
-        ids += [look.tolist() for look in np.split(found, looks.first_face[1:-1])]
+        parents, wanted = linker.update(samples)
+        found = associator.update(samples, parents, wanted, IDENTITIES[people[wanted].astype(int)], np.ones(wanted.sum()))
+        ids += [sample.tolist() for sample in np.split(found, samples.first_face[1:-1])]
         embedded += wanted.sum()
     return ids, embedded
 
@@ -69,9 +69,9 @@ def test_after_a_gap_only_the_same_person_soon_enough_continues(unseen, who, exp
 @pytest.mark.parametrize(("part", "expected"), [([-8, 39, 32, 98], [1, 1, 1]), ([-25, 39, 15, 98], [1, 2, 1])])
 def test_a_faint_box_on_part_of_a_face_continues_its_track_and_one_beside_it_does_not(part, expected):
     boxes, never = np.array([[0, 0, 63, 92], part, [0, 0, 63, 92]], np.float32), np.zeros(3, bool)
-    looks = Looks(np.arange(3) * 0.2, never, never, np.arange(4), boxes, np.ones(3, np.float32), never)
+    samples = Samples(np.arange(3) * 0.2, never, never, np.arange(4), boxes, np.ones(3, np.float32), never)
     unlinked, none = np.full(3, -1, np.int32), IDENTITIES[:0]
-    assert Associator(max_gap_s=0.5).update(looks, unlinked, never, none, np.ones(0)).tolist() == expected
+    assert Associator(max_gap_s=0.5).update(samples, unlinked, never, none, np.ones(0)).tolist() == expected
 
 
 def test_people_who_cross_keep_their_tracks():
@@ -98,7 +98,7 @@ def test_a_crowd_larger_than_the_arrays_loses_nobody():
 def test_batch_size_changes_nothing(seed, batch):
     random = np.random.default_rng(seed)
     places = random.normal(0, 12, (24, 5, 2)).cumsum(0) + random.uniform(0, 150, (5, 2))
-    sightings = [[(person, *place) for person, place in enumerate(look) if random.random() < 0.8] for look in places]
+    sightings = [[(person, *place) for person, place in enumerate(sample) if random.random() < 0.8] for sample in places]
     assert track(sightings, cuts=[11], batch=batch) == track(sightings, cuts=[11], batch=1)
 
 
@@ -111,10 +111,10 @@ def test_a_long_track_keeps_strong_views_that_stand_for_all_its_time():
     assert 17 in finished.face_times_s and finished.seconds.sum() == pytest.approx(40)
 
 
-@pytest.mark.parametrize(("looks", "kept"), [(1, False), (4, True)])
-def test_a_faint_face_counts_only_if_it_stays(looks, kept):
+@pytest.mark.parametrize(("samples", "kept"), [(1, False), (4, True)])
+def test_a_faint_face_counts_only_if_it_stays(samples, kept):
     growing = GrowingTrack(1, 0, 0.0, max_views=4)
-    for step in range(looks):
+    for step in range(samples):
         growing.extend(step / 5, step / 5 + 0.1, [0, 0, 9, 9], View(step / 5, IDENTITIES[0], 1, b"", False))
     assert (growing.so_far() is not None) == kept
 
@@ -122,6 +122,6 @@ def test_a_faint_face_counts_only_if_it_stays(looks, kept):
 def test_a_faint_box_of_another_size_does_not_extend_a_track():
     boxes = np.array([[100, 0, 140, 40], [40, -40, 130, 50]], np.float32)
     flags, quality = np.zeros(2, bool), np.ones(2, np.float32)
-    looks = Looks(np.array([0, 0.2]), flags, flags, np.arange(3), boxes, quality, np.array([True, False]))
-    parents, wanted = Linker(embed_every_s=1.5).update(looks)
-    assert Associator(max_gap_s=0.5).update(looks, parents, wanted, IDENTITIES[:1], np.ones(1)).tolist() == [1, 2]
+    samples = Samples(np.array([0, 0.2]), flags, flags, np.arange(3), boxes, quality, np.array([True, False]))
+    parents, wanted = Linker(embed_every_s=1.5).update(samples)
+    assert Associator(max_gap_s=0.5).update(samples, parents, wanted, IDENTITIES[:1], np.ones(1)).tolist() == [1, 2]

@@ -11,12 +11,12 @@ from safetensors import safe_open
 
 import castline
 from castline import Cast, CastError, UsageError
-from castline.arrays import Faces, unit
+from castline.model.arrays import Faces, unit
 from castline.demo import COLLINS, HOPPER, portrait
-from castline.faces.thumbnails import to_jpeg
-from castline.learned.threads import single_threaded_torch
-from castline.learned.verifier import Verifier
-from castline.learned.weights import Weights
+from castline.passes.faces.crops import to_jpeg
+from castline.runtime.threads import single_threaded_torch
+from castline.runtime.verifier import Verifier
+from castline.model.weights import Weights
 from castline.training import loop
 from castline.training.boxes import best_iou, negatives, positives
 from castline.training.validation import roc_auc, stranger_threshold

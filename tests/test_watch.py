@@ -87,7 +87,7 @@ def test_a_file_is_left_alone_while_it_grows(engine, drop, monkeypatch):
     now = [0.0]
     with castline.Archive(engine) as archive:
         watcher, taken = castline.Watcher(archive, drop, settle_s=5), []
-        monkeypatch.setattr("castline.jobs.watch.time.monotonic", lambda: now[0])
+        monkeypatch.setattr("castline.services.watch.time.monotonic", lambda: now[0])
         monkeypatch.setattr(archive, "submit", lambda paths, *_: taken.extend((now[0], p.name) for p in paths) or {})
         for now[0] in (0, 4, 8, 12, 14):
             if now[0] <= 8:

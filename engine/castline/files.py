@@ -3,17 +3,27 @@
 import hashlib
 import logging
 import os
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from castline.errors import VideoError
 
 log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 1 << 22
 MAX_NAME_BYTES = 255
+DRAFT_PREFIX = "castline-unfinished-"
+VIDEO_SUFFIXES = {
+    *(".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".h264", ".hevc", ".m1v", ".m2t", ".m2ts"),
+    *(".m2v", ".m4v", ".mk3d", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg", ".mts", ".mxf", ".nut"),
+    *(".ogm", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m"),
+    *(".264", ".265", ".h265", ".ismv", ".ivf", ".mjpeg"),
+}
+
+AnyPath = str | os.PathLike[str]
 
 
 def sha256_of(path: Path, between_chunks: Callable[[], None] = lambda: None) -> str:
@@ -26,22 +36,19 @@ def sha256_of(path: Path, between_chunks: Callable[[], None] = lambda: None) -> 
     return digest.hexdigest()
 
 
+def stamp_of(path: Path) -> str:
+    """Changes whenever the file does. Raises `VideoError` unless it is an ordinary file."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise VideoError(f"{path}: not an ordinary file")
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
 def cache_folder() -> Path:
     return user_cache_path("castline", appauthor=False)
-
-
-@contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """A file to write that then replaces `path`, so another process sees all of it or none."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        draft.replace(path)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    with draft_of(path) as draft:
-        draft.write_bytes(content)
 
 
 def beside(path: Path, suffix: str) -> Path:
@@ -59,8 +66,13 @@ def printable(name: str | os.PathLike[str]) -> str:
 
 
 def is_clutter(name: str) -> bool:
-    """Hidden, or left by an operating system or a NAS."""
-    return name.startswith(".") or name in {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+    """Hidden, a draft, or left by an operating system or a NAS."""
+    return name.startswith((".", DRAFT_PREFIX)) or name in {
+        "__MACOSX",
+        "@eaDir",
+        "$RECYCLE.BIN",
+        "System Volume Information",
+    }
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -75,3 +87,11 @@ def visible_files(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not is_clutter(name)]
         found += [Path(parent, name) for name in names if not is_clutter(name)]
     return sorted(found)
+
+
+def is_video_name(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and path.name[0] != "~"
+
+
+def videos_in(folder: Path) -> list[Path]:
+    return list(filter(is_video_name, visible_files(folder)))

@@ -1,11 +1,12 @@
-"""Bounded, order-keeping pipeline stages on threads."""
+"""Bounded pipeline stages on threads."""
 
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from itertools import islice, repeat
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -50,7 +51,31 @@ def ordered_map(
 def prefetch(items: Iterator[Item], *, ahead: int) -> Generator[Item, None, None]:
     """Run an iterator on its own thread. Closing the result waits for that thread to let go."""
     with ThreadPoolExecutor(1, "castline-prefetch") as thread:
-        for taken in ordered_map(thread, lambda _: list(islice(items, 1)), iter(int, 1), ahead=ahead):
+        for taken in ordered_map(thread, _take_one, repeat(items), ahead=ahead):
             if not taken:
                 return
             yield taken[0]
+
+
+def interleaved(sources: Sequence[Generator[Item, None, None]]) -> Generator[Item, None, None]:
+    """Run the generators at once. Each item comes as soon as it is ready."""
+    with ExitStack() as exits:
+        for source in sources:
+            exits.enter_context(closing(source))
+        if len(sources) == 1:
+            yield from sources[0]
+            return
+        # A thread for each, because a GPU's decoder must stay on the thread that opened it.
+        threads = [exits.enter_context(ThreadPoolExecutor(1, "castline-run")) for _ in sources]
+        pending = {threads[at].submit(_take_one, source): at for at, source in enumerate(sources)}
+        while pending:
+            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                at = pending.pop(future)
+                for item in future.result():
+                    pending[threads[at].submit(_take_one, sources[at])] = at
+                    yield item
+
+
+def _take_one(items: Iterator[Item]) -> list[Item]:
+    """Empty at the end."""
+    return list(islice(items, 1))

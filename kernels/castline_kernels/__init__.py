@@ -1,4 +1,5 @@
-"""Compiled kernels over plain arrays. Nothing here imports the engine."""
+"""Compiled kernels over plain arrays. Nothing here imports the engine, and CUDA's libraries load only for a GPU."""
 
-# A faint face that stays this long is taken for a real one.
-PERSISTENT_S = 0.3
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

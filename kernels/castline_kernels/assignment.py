@@ -1,13 +1,12 @@
 """Optimal assignment without allocation, so the same code compiles for the CPU and for CUDA."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
-Array = Any
-"""A NumPy array, or a device array inside a CUDA kernel."""
+from castline_kernels.devices import Array
 
 
 class Workspace(NamedTuple):

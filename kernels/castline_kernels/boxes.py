@@ -4,7 +4,7 @@ import math
 
 from numba.extending import register_jitable
 
-from castline_kernels.assignment import Array
+from castline_kernels.devices import Array
 from castline_kernels.spread import Spread
 
 SCORE = 14
@@ -45,15 +45,18 @@ def on_one_face(one: Array, other: Array) -> bool:
 
 @Spread
 def suppress(items: tuple[int, int], faces: Array, first_face: Array, least_score: float, ranks: Array) -> None:
-    """Greedy non-maximum suppression. An item is a picture, whose kept faces are ranked from 0, best first."""
+    """Greedy non-maximum suppression. An item is a picture, whose kept faces are ranked from 0, best first.
+
+    A row of `faces` starts with its box and ends with its score.
+    """
     for picture in range(*items):
         first, end = first_face[picture], first_face[picture + 1]
         for face in range(first, end):
-            ranks[face] = UNSETTLED if faces[face, SCORE] >= least_score else DROPPED
+            ranks[face] = UNSETTLED if faces[face, -1] >= least_score else DROPPED
         for rank in range(MAX_FACES):
             best = -1
             for face in range(first, end):
-                if ranks[face] == UNSETTLED and (best < 0 or faces[face, SCORE] > faces[best, SCORE]):
+                if ranks[face] == UNSETTLED and (best < 0 or faces[face, -1] > faces[best, -1]):
                     best = face
             if best < 0:
                 break

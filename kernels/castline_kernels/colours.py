@@ -1,10 +1,11 @@
 """Counts and maps the levels of RGB bytes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from castline_kernels.assignment import Array
+from castline_kernels.devices import Array
 from castline_kernels.spread import Spread
 
 
@@ -37,5 +38,5 @@ def map_tones(items: tuple[int, int], coded: Array, light: Array, gamut: Array, 
         red, green, blue = light[coded[item, 0]], light[coded[item, 1]], light[coded[item, 2]]
         for channel in range(3):
             mixed = gamut[channel, 0] * red + gamut[channel, 1] * green + gamut[channel, 2] * blue
-            root: Array = min(math.sqrt(max(mixed, darkest)), brightest)
+            root: Any = min(math.sqrt(max(mixed, darkest)), brightest)
             mapped[item, channel] = levels[np.uint16(root)]

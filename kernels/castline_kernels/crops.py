@@ -4,7 +4,7 @@ import math
 
 from numba.extending import register_jitable
 
-from castline_kernels.assignment import Array
+from castline_kernels.devices import Array
 from castline_kernels.spread import Spread
 
 

@@ -1,9 +1,8 @@
 """Distances between runs of vectors on a GPU, reduced as they are computed, so no pair is ever stored."""
 
-from functools import cache
-from typing import Any
+import cupy
 
-import torch
+from castline_kernels.devices import Array, Device
 
 THREADS = 128
 
@@ -34,25 +33,20 @@ extern "C" __global__ void run_distances(
 }
 """
 
-
-@cache
-def _kernel() -> Any:
-    import cupy
-
-    return cupy.RawKernel(SOURCE, "run_distances")
+KERNEL = cupy.RawKernel(SOURCE, "run_distances")
 
 
 def run_distances(
-    queries: torch.Tensor, query_bounds: torch.Tensor, points: torch.Tensor, point_bounds: torch.Tensor, *, mean: bool
-) -> torch.Tensor:
-    """Takes contiguous float32 vectors and int64 bounds on one GPU. CuPy works in torch's memory, copying nothing."""
-    import cupy
-
-    rows, columns = len(query_bounds) - 1, len(point_bounds) - 1
-    out = queries.new_empty((rows, columns))
-    shared, number = cupy.from_dlpack, cupy.int64
-    with cupy.cuda.Device(queries.device.index):
-        arguments = (shared(queries), shared(query_bounds), number(rows), shared(points), shared(point_bounds))
-        arguments += (number(columns), number(queries.shape[1]), number(mean), shared(out))  # type: ignore[assignment]
-        _kernel()((-(-rows * columns // THREADS),), (THREADS,), arguments)
-    return out
+    queries: Array, query_bounds: Array, points: Array, point_bounds: Array, *, mean: bool, device: Device
+) -> Array:
+    rows, columns, number = len(query_bounds) - 1, len(point_bounds) - 1, cupy.int64
+    with cupy.cuda.Device(device.gpu):
+        out = cupy.empty((rows, columns), cupy.float32)
+        sides = [
+            (cupy.asarray(vectors, cupy.float32, "C"), cupy.asarray(bounds, number, "C"), number(len(bounds) - 1))
+            for vectors, bounds in ((queries, query_bounds), (points, point_bounds))
+        ]
+        arguments = *sides[0], *sides[1], number(queries.shape[1]), number(mean), out
+        KERNEL((-(-rows * columns // THREADS),), (THREADS,), arguments)
+        distances: Array = out.get()
+    return distances

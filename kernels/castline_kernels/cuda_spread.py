@@ -8,7 +8,7 @@ import numpy as np
 from numba import config, cuda
 from numba.extending import register_jitable
 
-from castline_kernels.devices import Placed, library_of
+from castline_kernels.devices import DeviceArray, library_of
 
 BLOCK_THREADS = 128
 
@@ -30,7 +30,7 @@ def launch(work: Callable[..., None], count: int, arguments: tuple[Any, ...]) ->
     torch, device = library_of(arguments[0]), arguments[0].device
 
     # Both libraries use CUDA's default stream, so the order holds, and torch cannot reuse an upload's memory too soon.
-    def placed(array: Placed) -> Any:
+    def placed(array: DeviceArray) -> Any:
         return cuda.as_cuda_array(torch.as_tensor(array, device=device))
 
     with cuda.gpus[device.index]:

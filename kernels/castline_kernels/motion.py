@@ -5,26 +5,25 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from castline_kernels.assignment import Array
+from castline_kernels.devices import Array
+from castline_kernels.limits import REACH
 
-# Below this IoU, two boxes have nothing to do with each other.
-MIN_OVERLAP = 0.1
-# Between looks, a face's width changes by less than this factor.
+# Between samples, a face's width changes by less than this factor.
 SIZE_CHANGE = 1.5
 
 
-class Looks(NamedTuple):
-    """A batch of looks. Look i has the faces from `first_face[i]` up to `first_face[i + 1]`."""
+class Samples(NamedTuple):
+    """A batch of sampled frames. Sample i has the faces from `first_face[i]` up to `first_face[i + 1]`."""
 
     time_s: Array
     is_cut: Array
-    is_jolt: Array
+    is_soft_cut: Array
     first_face: Array
     boxes: Array
     quality: Array
     is_sure: Array
     """The detector has no doubt that this is a face."""
-    sketches: Array = np.zeros((0, 0), np.float32)
+    patches: Array = np.zeros((0, 0), np.float32)
     """If given, a unit vector of each face's pixels."""
 
 
@@ -73,4 +72,4 @@ def within_reach(old: Array, velocity: Array, elapsed_s: float, new: Array, spee
         step = velocity[axis] * elapsed_s
         miss += ((new[axis] + new[axis + 2] - old[axis] - old[axis + 2]) / 2 - step) ** 2
         travel += step**2
-    return alike_in_size(old, new, SIZE_CHANGE) and bool(miss < (travel / 2 if speed_known else (1.5 * size) ** 2))
+    return alike_in_size(old, new, SIZE_CHANGE) and bool(miss < (travel / 2 if speed_known else (REACH * size) ** 2))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+import castline_kernels
 from castline_kernels.devices import to_host
 
 
@@ -23,8 +24,6 @@ class Spread:
         if not count:
             return
         if getattr(arguments[0], "is_cuda", False):
-            from castline_kernels.cuda_spread import launch
-
-            launch(self.work, count, arguments)
+            castline_kernels.cuda_spread.launch(self.work, count, arguments)
         else:
             self._on_cpu((0, count), *(each if np.isscalar(each) else to_host(each) for each in arguments))

@@ -1,1 +1,5 @@
 """From a folder of photos to each person's reference faces."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

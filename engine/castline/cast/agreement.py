@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from castline.arrays import Bools, Floats, Ints
 from castline.cast.references import SAME_PERSON
+from castline.model.arrays import Bools, Floats, Ints
 
 # Below this likeness a face is not that of a set. Above the next, two sets are one person.
 UNLIKE, ONE_PERSON = 0.25, 0.4

@@ -10,8 +10,9 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from castline.cast.names import one_line, spellings
+from castline.drafts import write_atomically
 from castline.errors import UsageError
-from castline.files import is_clutter, write_atomically
+from castline.files import is_clutter
 from castline.text import csv_from_header, folded, read_text
 
 FILE_NAME = "credits.csv"

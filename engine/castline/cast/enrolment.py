@@ -1,72 +1,19 @@
-"""Turns a cast folder into names and reference faces."""
+"""Turns a reviewed cast folder into names and reference faces."""
 
-import hashlib
 import logging
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from castline.arrays import Faces
-from castline.cast.review import PhotoReader, Verdict, in_use, review_photos
-from castline.choices import Cost, Method
+from castline.cast.review import Review, Verdict, in_use
 from castline.errors import CastError
-from castline.faces.packs import embedder_family
-from castline.learned.weights import Weights
-
-if TYPE_CHECKING:
-    from castline.labelling.labeller import Labeller
+from castline.model.arrays import Faces
+from castline.model.cast import Cast
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Cast:
-    names: list[str]
-    references: list[Faces]
-    """For each name, one face from each usable photo."""
-    models: str
-    """The id of the pack that made the embeddings."""
-    left_out: list[str]
-    """People with no usable photo."""
-    weights: Weights | None = None
-    """For the `siamese` method. They are stored with the cast, so labelling again needs no file."""
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    """From a person's other name, the actor's or the character's, to the one in `names`."""
-
-    @cached_property
-    def digest(self) -> str:
-        """Equal for casts that would label alike."""
-        facts = self.models, self.names, sorted(self.aliases.items()), self.weights and self.weights.digest
-        digest = hashlib.sha256(repr(facts).encode())
-        for faces in self.references:
-            digest.update(b"|" + faces.embeddings.tobytes())
-        return digest.hexdigest()[:16]
-
-    def without(self, names: Collection[str]) -> "Cast":
-        kept = {name: faces for name, faces in zip(self.names, self.references, strict=True) if name not in names}
-        aliases = {alias: name for alias, name in self.aliases.items() if name in kept}
-        return replace(self, names=list(kept), references=list(kept.values()), aliases=aliases)
-
-    def labeller(self, method: Method = "auto", cost: Cost = "normalized") -> "Labeller":
-        from castline.labelling.labeller import Labeller
-
-        identify = None
-        if method == "siamese" and self.weights:
-            from castline.learned.identifier import Identifier
-
-            identify = Identifier(self.weights, self.references)
-        return Labeller(self.names, self.references, method, cost, embedder_family(self.models), identify)
-
-    def needs_crops(self, method: Method) -> bool:
-        return method == "siamese" and self.weights is not None and self.weights.facts["on"] == "pixels"
-
-
-def enrol(folder: Path, read_photos: PhotoReader, models: str) -> Cast:
-    review = review_photos(folder, read_photos)
+def cast_of(review: Review, folder: Path, models: str) -> Cast:
     complaints = {
         name: "; ".join(f"{v.path.name}: {v.problem}" for v in review.people[name][:3]) or "no photos"
         for name in review.left_out

@@ -13,8 +13,8 @@ from castline.cast.credits import FILE_NAME, Credit, Credits
 from castline.cast.names import safe_name, spellings
 from castline.cast.wikidata import Actor, Wikidata, Work
 from castline.cast.wikimedia import BadPhoto, Endpoints, FetchError, Wikimedia
+from castline.drafts import write_atomically
 from castline.errors import UsageError
-from castline.files import write_atomically
 from castline.text import folded
 
 log = logging.getLogger(__name__)

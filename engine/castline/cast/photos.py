@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from castline.arrays import Floats, unit
 from castline.cast.pictures import open_photo
-from castline.cast.references import PhotoFaces
 from castline.errors import PhotoError
-from castline.faces.alignment import align
-from castline.faces.detection import BOX, SCORE, Detector, suppress_overlaps
-from castline.faces.models import FaceModels
-from castline.faces.thumbnails import to_jpeg
+from castline.model.arrays import Floats, unit
+from castline.model.cast import PhotoFaces
+from castline.model.detections import Detections
+from castline.passes.faces.alignment import align
+from castline.passes.faces.crops import to_jpeg
+from castline.passes.faces.detection import Detector, suppress_overlaps
+from castline.passes.faces.models import FaceModels
+from castline_kernels.devices import to_host
 
 if TYPE_CHECKING:
-    from castline.learned.verifier import Verifier
+    from castline.runtime.verifier import Verifier
 
 # Pairs of (canvas side, photo side on it). Detectors miss a face that fills the picture, so the second shrinks
 # and pads it.
@@ -39,18 +41,20 @@ def find_faces(path: Path, models: FaceModels, verifier: "Verifier | None" = Non
     if not len(faces):
         return PhotoFaces.none("no face found")
     if verifier:
-        faces = faces[verifier.accepts(photo, faces[:, BOX])][:MAX_FACES]
+        faces = faces[verifier.accepts(photo, faces.boxes)][:MAX_FACES]
         if not len(faces):
             return PhotoFaces.none("not a face, says the verifier")
     else:
-        faces = faces[: max(1, int((faces[:, SCORE] >= models.detect.sure_score).sum()))][:MAX_FACES]
-    crops = align(np.array(photo), faces)
+        faces = faces[: max(1, int(models.detect.are_sure(faces).sum()))][:MAX_FACES]
+    crops = align(np.array(photo), faces.landmarks)
     embeddings, strengths = models.embed(crops)
-    kept = (faces[:, SCORE] >= models.detect.sure_score) | (strengths >= READABLE_STRENGTH)
+    kept = models.detect.are_sure(faces) | (strengths >= READABLE_STRENGTH)
     if not kept.any():
         return PhotoFaces.none("not a face, or too unclear to use")
-    boxes = (faces[kept, BOX] / (photo.size * 2)).astype(np.float32)
-    return PhotoFaces(embeddings[kept], strengths[kept], boxes, _outline(photo), crops=list(map(to_jpeg, crops[kept])))
+    boxes = (faces.boxes[kept] / (photo.size * 2)).astype(np.float32)
+    return PhotoFaces(
+        embeddings[kept], strengths[kept], boxes, _outline(photo), crops=list(map(to_jpeg, to_host(crops)[kept]))
+    )
 
 
 def _outline(photo: Image.Image) -> Floats:
@@ -58,14 +62,14 @@ def _outline(photo: Image.Image) -> Floats:
     return unit(levels - levels.mean())
 
 
-def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1) -> Floats:
-    """Rows as the detector gives them, best first, down to this share of its usual least score."""
+def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1) -> Detections:
+    """Best first, down to this share of its usual least score."""
     detector = copy.copy(models.detect)  # Other threads share the original.
     detector.faint_score *= score_share
-    return suppress_overlaps(np.concatenate([_detect(photo, detector, *scale) for scale in SCALES]))
+    return suppress_overlaps(Detections.joined([_detect(photo, detector, *scale) for scale in SCALES]))
 
 
-def _detect(photo: Image.Image, detector: Detector, canvas_side: int, photo_side: int) -> Floats:
+def _detect(photo: Image.Image, detector: Detector, canvas_side: int, photo_side: int) -> Detections:
     # Enlarging is for tiny photos only.
     scale = min(photo_side, max(*photo.size, SCALES[-1][1])) / max(photo.size)
     size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
@@ -73,5 +77,4 @@ def _detect(photo: Image.Image, detector: Detector, canvas_side: int, photo_side
     canvas = Image.new("RGB", (canvas_side, canvas_side))
     canvas.paste(photo.resize(size, Image.Resampling.BILINEAR), corner)
     (faces,) = detector(np.array(canvas)[None])
-    faces[:, :SCORE] = (faces[:, :SCORE] - corner * (SCORE // 2)) / scale
-    return faces
+    return faces.moved(1 / scale, origin=corner)

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 from typing import BinaryIO
 
+import av
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -58,8 +59,6 @@ def _open(path: Path) -> Image.Image:
 
 def _float_colour_tiff(file: BinaryIO) -> Image.Image:
     """Pillow has no mode for these."""
-    import av
-
     limit = {"max_pixels": str(MAX_PIXELS)}
     with av.open(file, "r", "tiff_pipe", limit) as container:
         container.streams.video[0].cctx.options.update(limit)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from castline.arrays import Faces, Floats, Ints, run_starts, unit
+from castline.model.arrays import Ints, run_starts, unit
+from castline.model.cast import PhotoFaces
 
 # How much being the largest face counts, in units of cosine. It decides only when the photos do not.
 PROMINENCE = 0.05
@@ -15,27 +16,6 @@ SAME_PERSON = 0.35
 MISFILED_MARGIN = 0.2
 # A face with less than this share of the chosen one's area is a bystander.
 CONTENDING_SHARE = 0.6
-
-
-@dataclass(frozen=True)
-class PhotoFaces(Faces):
-    boxes: Floats
-    """Rows of (left, top, right, bottom), as shares of the upright photo's width and height."""
-    outline: Floats
-    """The whole photo in a few grey levels, as a unit vector. Resizing or saving it again barely changes this."""
-    problem: str | None = None
-    """Why there are no faces."""
-
-    @classmethod
-    def none(cls, problem: str) -> "PhotoFaces":
-        return cls(np.empty((0, 0)), np.empty(0), np.empty((0, 4)), np.empty(0), problem)
-
-    @property
-    def shares(self) -> Floats:
-        """Each face's part of the photo's total face area."""
-        areas = (self.boxes[:, 2:] - self.boxes[:, :2]).prod(1)
-        shares: Floats = areas / areas.sum()
-        return shares
 
 
 @dataclass(frozen=True)

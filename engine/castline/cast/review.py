@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from castline.arrays import Bools, Floats
 from castline.cast.agreement import ONE_PERSON, compare_people
-from castline.cast.folder import photos_by_person
-from castline.cast.references import SAME_PERSON, PhotoFaces, choose_faces
+from castline.cast.references import SAME_PERSON, choose_faces
+from castline.model.arrays import Bools, Floats
+from castline.model.cast import PhotoFaces
 
 # Cosines past which two outlines are one picture, and two faces are one exposure, however cropped.
 SAME_PICTURE, SAME_EXPOSURE = 0.995, 0.93
@@ -65,8 +65,8 @@ def in_use(verdicts: list[Verdict]) -> list[Verdict]:
     return [verdict for verdict in verdicts if not verdict.problem]
 
 
-def review_photos(folder: Path, read_photos: PhotoReader) -> Review:
-    paths = photos_by_person(folder)
+def review_photos(paths: dict[str, list[Path]], read_photos: PhotoReader) -> Review:
+    """`paths` holds each person's photos."""
     every_path = list(chain(*paths.values()))
     found = dict(zip(every_path, read_photos(every_path), strict=True))
     people = {name: [Verdict(path, found[path], found[path].problem) for path in own] for name, own in paths.items()}
@@ -83,7 +83,7 @@ def review_photos(folder: Path, read_photos: PhotoReader) -> Review:
         _drop_copies(verdicts, _cosines([verdict.embedding for verdict in verdicts]) > SAME_EXPOSURE)
     doubts = _drop_other_people(remaining())
     for name in remaining():
-        _look_again(distinct[name])
+        _choose_again(distinct[name])
     return Review(people, doubts)
 
 
@@ -122,8 +122,8 @@ def _drop_other_people(people: dict[str, list[Verdict]]) -> list[str]:
     return agreement.doubts
 
 
-def _look_again(verdicts: list[Verdict]) -> None:
-    """Wrong photos may have drawn a group photo's vote to the wrong face. Now the person's look is known."""
+def _choose_again(verdicts: list[Verdict]) -> None:
+    """Wrong photos may have drawn a group photo's vote to the wrong face. Now the person's face is known."""
     known = np.array([verdict.embedding for verdict in in_use(verdicts)])
     for verdict in verdicts:
         cosines = verdict.faces.embeddings @ known.T

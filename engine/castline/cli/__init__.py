@@ -1,9 +1,8 @@
-"""The `castline` command: a thin layer over the Python API. Verbs import the engine only when they run."""
+"""The `castline` command: a thin layer over the Python API. The engine loads only when a verb uses it."""
 
-import atexit
-import gc
 import io
 import os
+import signal
 import sys
 from typing import Any
 
@@ -52,5 +51,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # The matrix products here are small, and OpenBLAS's idle threads spin on cores that indexing needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # Or Python spends a fifth of a second collecting what the system frees anyway.
+    # As with Ctrl-C, everything unwinds, so that no draft of an export or a backup stays behind.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, before))
     show_logs()

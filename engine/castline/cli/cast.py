@@ -1,19 +1,21 @@
 """`castline cast`."""
 
+from __future__ import annotations
+
 import json
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import castline
+from castline import cast as casts
+from castline import outputs
 from castline.cli.fetch import fetch
-from castline.cli.messages import Bars, complain, saving
+from castline.cli.messages import complain, saving
 from castline.cli.options import PATH, config_option, json_option, network_options, verifier_option
-
-if TYPE_CHECKING:
-    from castline.cast.review import Review
 
 
 @click.group(commands=[fetch])
@@ -30,9 +32,7 @@ def cast() -> None:
 @config_option
 def check(folder: Path, sheet: Path | None, as_json: bool, **options: Any) -> None:
     """Say which photos of a cast are used, and why."""
-    from castline.engine import Engine
-
-    with Engine(**options) as engine, Bars() as bars:
+    with castline.Engine(**options) as engine, outputs.Bars() as bars:
         review = engine.review(folder, progress=partial(bars.update, "Reading photos"))
     if as_json:
         for name, verdicts in review.people.items():
@@ -44,21 +44,15 @@ def check(folder: Path, sheet: Path | None, as_json: bool, **options: Any) -> No
     for problem in problems:
         complain(problem)
     if sheet:
-        from castline.cast.sheet import contact_sheet
-        from castline.files import draft_of
-
-        with saving(sheet), draft_of(sheet) as draft:
-            contact_sheet(review).save(draft)
+        with saving(sheet), outputs.destination.delivering(sheet, ()) as draft:
+            casts.sheet.contact_sheet(review).save(draft)
     sys.exit(1 if problems else 0)
 
 
-def _render(review: "Review", folder: Path) -> str:
-    from castline.cast.review import in_use
-    from castline.outputs.table import aligned, plain
-
+def _render(review: casts.review.Review, folder: Path) -> str:
     lines = []
     for name, verdicts in review.people.items():
-        lines.append(f"{plain(name)}: {len(in_use(verdicts))} of {len(verdicts)} used")
+        lines.append(f"{outputs.table.plain(name)}: {len(casts.review.in_use(verdicts))} of {len(verdicts)} used")
         if rows := [[str(v.path.relative_to(folder)), "dropped" if v.problem else "used", v.reason] for v in verdicts]:
-            lines.append(aligned(rows))
+            lines.append(outputs.table.aligned(rows))
     return "\n".join(lines)

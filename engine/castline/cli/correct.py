@@ -1,5 +1,7 @@
 """`castline correct` and `forget`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from dataclasses import asdict
@@ -9,6 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+import castline
+from castline import outputs, services
 from castline.cli.export import destination_of, output_option
 from castline.cli.messages import complain, saving
 from castline.cli.options import PATH, json_option, library_option
@@ -16,9 +20,7 @@ from castline.cli.reading import existing_library
 from castline.errors import UsageError
 
 if TYPE_CHECKING:
-    from castline.library import Library
-    from castline.library.actions import Action
-    from castline.library.corrections import Corrections
+    from castline.model.corrections import Action
 
 video_argument = click.argument("video", type=PATH)
 tracks_argument = click.argument("tracks", nargs=-1, type=int, required=True, metavar="TRACK...")
@@ -34,21 +36,19 @@ def correct() -> None:
     """Fix names and tracks. TRACK is an id from `label --json`."""
 
 
-def _line(library: "Library", action: "Action") -> str:
+def _line(library: castline.Library, action: Action) -> str:
     """What it said, and of which faces."""
-    from castline.outputs.table import clock
-
     line, first = library.corrections.describe(action), min(action.corrections, key=lambda each: each.start_s)
     videos = {each.fingerprint for each in action.corrections}
     if len(videos) > 1:
         return f"{line}, in {len(videos)} videos"
     if first.fingerprint is None:
         return line
-    path = library.files.path_with(first.fingerprint)
-    return f"{line}, from {clock(first.start_s)} in {path.name if path else 'a video not in the library'}"
+    path = library.corrections.path_of(first.fingerprint)
+    return f"{line}, from {outputs.table.clock(first.start_s)} in {path.name if path else 'a video not in the library'}"
 
 
-def _make(folder: Path | None, change: Callable[["Corrections"], "Action"], verb: str = "") -> None:
+def _make(folder: Path | None, change: Callable[[services.correcting.Corrections], Action], verb: str = "") -> None:
     with existing_library(folder) as library:
         action = change(library.corrections)
         complain(f"{verb}{_line(library, action)} ({action.id})")
@@ -106,7 +106,11 @@ def split(video: Path, track: int, seconds: float, library: Path | None) -> None
     with existing_library(library) as opened:
         action = opened.corrections.split((video, track), seconds)
         complain(f"{_line(opened, action)} ({action.id})")
-        if later := [each.id for each in opened.result(video).tracks if each.start_s == seconds]:
+        if later := [
+            each.id
+            for each in opened.result(video, from_s=seconds, until_s=seconds + 1).tracks
+            if each.start_s == seconds
+        ]:
             complain(f"the later part is track {max(later)}")
 
 
@@ -123,12 +127,12 @@ def undo(action: str | None, library: Path | None) -> None:
 @library_option
 def list_(as_json: bool, library: Path | None) -> None:
     """Show all corrections, oldest first."""
-    from castline.outputs.table import plain
-
     with existing_library(library) as opened:
         for action in opened.corrections.history():
             click.echo(
-                json.dumps(asdict(action)) if as_json else plain(f"{action.id}  {action.made}  {_line(opened, action)}")
+                json.dumps(asdict(action))
+                if as_json
+                else outputs.table.plain(f"{action.id}  {action.made}  {_line(opened, action)}")
             )
 
 
@@ -137,11 +141,9 @@ def list_(as_json: bool, library: Path | None) -> None:
 @library_option
 def export(output: Path | None, library: Path | None) -> None:
     """Write all corrections as JSON."""
-    from castline.outputs.destination import delivering
-
     with existing_library(library, may_be_empty=False) as opened:
-        videos = (entry.path for entry in opened.files.all())
-        with delivering(destination_of(output, "json"), videos) as draft:
+        videos = (entry.path for entry in opened.store.files.all())
+        with outputs.destination.delivering(destination_of(output, "json"), videos) as draft:
             draft.write_bytes(opened.corrections.dump())
 
 
@@ -150,25 +152,23 @@ def export(output: Path | None, library: Path | None) -> None:
 @library_option
 def import_(file: Path, library: Path | None) -> None:
     """Add the corrections in a file that the library lacks."""
-    from castline.library import Library
-
-    with Library(library) as opened, saving(file):
+    with castline.Library(library) as opened, saving(file):
         complain(f"added {opened.corrections.load(file.read_bytes())} actions")
 
 
 @click.command()
-@click.option("--person", metavar="NAME", help="A person, or a stranger group.")
+@click.option("--person", metavar="NAME", help="A person's exact name, or a stranger's id.")
 @click.option("--video", type=PATH, metavar="PATH", help="A video. Its file is left alone.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @library_option
 def forget(person: str | None, video: Path | None, yes: bool, library: Path | None) -> None:
     """Remove a person's or a video's faces from the library, for good."""
-    from castline.outputs.table import plain
-
     if bool(person) == bool(video):
         raise UsageError("give either --person or --video")
     with existing_library(library) as opened:
         erase = partial(opened.forget_person, person) if person else partial(opened.forget_video, str(video))
         if not yes:
-            click.confirm(f"Forget {plain(str(erase(rehearse=True)))}? This cannot be undone.", abort=True, err=True)
+            click.confirm(
+                f"Forget {outputs.table.plain(str(erase(rehearse=True)))}? This cannot be undone.", abort=True, err=True
+            )
         complain(f"forgot {erase()}")

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+import castline
+from castline import outputs, services
 from castline.cli.messages import saving
 from castline.cli.options import (
     PATH,
@@ -28,30 +30,25 @@ from castline.cli.options import (
 @engine_options
 def bench(video: Path, cast: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Measure throughput, memory and per-frame latency on a video."""
-    from castline.diagnostics.benchmark import benchmark
-    from castline.engine import Engine
-
-    with Engine(**options) as engine:
-        result = benchmark(engine.local, video, engine.enrol(cast).labeller())
+    with castline.Engine(**options) as engine:
+        result = services.benchmarking.benchmark(engine.executor, video, engine.enrol(cast))
     click.echo(json.dumps(result.to_json()) if as_json else _render(result.to_json()))
     if plot:
-        from castline.diagnostics.plot import plot_latency
-
         with saving(plot):
-            plot_latency(result, plot)
+            outputs.latency_plot.plot_latency(result, plot)
 
 
 def _render(figures: dict[str, Any]) -> str:
-    from castline.outputs.table import aligned
-
-    latencies = {"all frames": figures["latency_ms"], "frames looked at": figures["look_latency_ms"]}
+    latencies = {"all frames": figures["latency_ms"], "sampled frames": figures["sample_latency_ms"]}
     latencies |= {f"  {stage}": values for stage, values in figures["stage_latency_ms"].items()}
     rows = [[title, *(f"{value:.2f}" for value in values.values())] for title, values in latencies.items()]
     gpu = f", {figures['gpu_memory_mb']} MB on the GPU" if figures["gpu_memory_mb"] else ""
     return (
         "In batches on {device}: {frames_per_s:,.0f} frames/s, {times_real_time}x real time, {memory_mb} MB{gpu}\n"
         "Warm-up, not counted: {warm_up_s} s\n"
-    ).format(**figures, gpu=gpu) + aligned([["Latency at batch 1, ms", "p50", "p95", "p99"], *rows], right=(1, 2, 3))
+    ).format(**figures, gpu=gpu) + outputs.table.aligned(
+        [["Latency at batch 1, ms", "p50", "p95", "p99"], *rows], right=(1, 2, 3)
+    )
 
 
 @click.command()
@@ -60,11 +57,10 @@ def _render(figures: dict[str, Any]) -> str:
 @models_option
 @device_option
 def doctor(as_json: bool, **options: Any) -> None:
-    """Report the device, decoders, runtimes and models."""
-    from castline.diagnostics.doctor import examine
-    from castline.outputs.table import aligned
-
-    findings = list(examine(**options))
+    """Report the device, decoders, runtimes and models, and check the library for damage."""
+    findings = list(services.doctor.examine(**options))
     rows = [["ok" if f.works else "FAULT" if f.needed else "absent", f.part, f.detail] for f in findings]
-    click.echo("\n".join(json.dumps(asdict(finding)) for finding in findings) if as_json else aligned(rows))
+    click.echo(
+        "\n".join(json.dumps(asdict(finding)) for finding in findings) if as_json else outputs.table.aligned(rows)
+    )
     sys.exit(any(finding.needed and not finding.works for finding in findings))

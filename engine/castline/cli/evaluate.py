@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
+from castline import evaluation, outputs
 from castline.cli.messages import saving
 from castline.cli.options import PATH, json_option, library_option
 from castline.cli.reading import existing_library
 from castline.errors import UsageError
+from castline.text import read_text
 
 
 @click.command("eval")
@@ -20,31 +22,23 @@ from castline.errors import UsageError
 @library_option
 def evaluate(result: Path, truth: Path, plot: Path | None, as_json: bool, library: Path | None) -> None:
     """Score a labelled video, or saved `label --json` output, against ground truth."""
-    from castline.evaluation.scoring import score
-    from castline.evaluation.truth import read_truth
-    from castline.text import read_text
-
-    expected = read_truth(truth)
+    expected = evaluation.truth.read_truth(truth)
     if result.suffix.lower() in (".json", ".jsonl"):
         text = read_text(result)
         try:
-            scores = score(expected, json.loads(text))
+            scores = evaluation.scoring.score(expected, json.loads(text))
         except (ValueError, KeyError, TypeError):
             raise UsageError(f"{result}: not the `label --json` output of one video") from None
     else:
         with existing_library(library) as opened:
-            scores = score(expected, opened.result(result).to_json())
+            scores = evaluation.scoring.score(expected, opened.result(result).to_json())
     click.echo(json.dumps(scores.to_json()) if as_json else _render(scores.to_json()))
     if plot:
-        from castline.evaluation.plot import plot_confusion
-
         with saving(plot):
-            plot_confusion(scores, plot)
+            evaluation.plot.plot_confusion(scores, plot)
 
 
 def _render(scores: dict[str, Any]) -> str:
-    from castline.outputs.table import aligned
-
     rows = [
         [
             person["name"],
@@ -56,4 +50,4 @@ def _render(scores: dict[str, Any]) -> str:
     return (
         "Track accuracy {accuracy:.1%} of {tracks}; timing {timing:.1%}; {not_found} not found; "
         "{strangers_named} of {strangers} strangers named\n"
-    ).format(**scores) + aligned([["Person", "Tracks", "Precision", "Recall"], *rows], right=(1, 2, 3))
+    ).format(**scores) + outputs.table.aligned([["Person", "Tracks", "Precision", "Recall"], *rows], right=(1, 2, 3))

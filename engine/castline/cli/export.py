@@ -8,7 +8,9 @@ from typing import IO, get_args
 
 import click
 
-from castline.cli.messages import Bars, complain
+import castline
+from castline import outputs
+from castline.cli.messages import complain
 from castline.cli.options import PATH, library_option
 from castline.cli.reading import existing_library
 from castline.errors import UsageError
@@ -33,12 +35,10 @@ def destination_of(output: Path | None, format: Format) -> Path | IO[bytes]:
 @library_option
 def export(video: Path, format: Format, output: Path | None, library: Path | None) -> None:
     """Write a labelled video's result as data, subtitles, a timeline, a report, or a video with names."""
-    from castline.outputs.export import export
-
     destination = destination_of(output, format)
     with existing_library(library) as opened, ExitStack() as exits:
-        progress = partial(exits.enter_context(Bars()).update, video) if format == "mp4" else None
-        exported = export(opened, video, format, destination, progress=progress)
+        progress = partial(exits.enter_context(outputs.Bars()).update, video) if format == "mp4" else None
+        exported = castline.export(opened, video, format, destination, progress=progress)
     if exported.damage:
         complain(f"{video}: only partly read: {exported.damage}")
         sys.exit(1)

@@ -8,7 +8,10 @@ from typing import Any
 
 import click
 
-from castline.cli.messages import Bars, complain
+import castline
+from castline import cast as casts
+from castline import outputs
+from castline.cli.messages import complain
 from castline.cli.options import PATH, json_option, library_option
 
 
@@ -23,33 +26,28 @@ from castline.cli.options import PATH, json_option, library_option
 @library_option
 def fetch(title: str, folder: Path, server: str | None, as_json: bool, library: Path | None, **options: Any) -> None:
     """Build a cast folder from Wikidata and Wikimedia Commons, given a title, an IMDb id or a Wikidata id."""
-    from castline.cast.fetch import fetch_cast
-    from castline.cast.wikidata import AmbiguousTitle
-    from castline.cast.wikimedia import Endpoints
-    from castline.outputs.table import aligned, plain
-
     try:
-        with Bars() as bars:
-            cast = fetch_cast(
+        with outputs.Bars() as bars:
+            cast = castline.fetch_cast(
                 title,
                 folder,
                 interactive=sys.stderr.isatty(),
-                endpoints=Endpoints.at(server) if server else None,
+                endpoints=casts.wikimedia.Endpoints.at(server) if server else None,
                 progress=lambda done, total: bars.update("Photos", done, total),
                 **options,
             )
-    except AmbiguousTitle as error:
+    except castline.AmbiguousTitle as error:
         rows = [list(astuple(work)) for work in error.candidates]
-        click.echo(aligned([["Id", "Title", "Year", "Description"], *rows]), err=True)
+        click.echo(outputs.table.aligned([["Id", "Title", "Year", "Description"], *rows]), err=True)
         raise
     if as_json:
         for person in cast.people:
             click.echo(json.dumps(asdict(person)))
     else:
         facts = ", ".join(filter(None, (cast.work.id, cast.work.year, cast.work.description)))
-        click.echo(plain(f"{cast.work.title} ({facts})"))
+        click.echo(outputs.table.plain(f"{cast.work.title} ({facts})"))
         rows = [[person.name, person.character or "", person.wikidata, str(person.photos)] for person in cast.people]
-        click.echo(aligned([["Person", "Character", "Wikidata", "Photos"], *rows], right=(3,)))
+        click.echo(outputs.table.aligned([["Person", "Character", "Wikidata", "Photos"], *rows], right=(3,)))
     pictured = sum(person.photos > 0 for person in cast.people)
     complain(f"fetched photos of {pictured} of {len(cast.people)} people are in {folder}")
     if unfinished := [person.name for person in cast.people if not person.complete]:

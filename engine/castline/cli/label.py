@@ -1,16 +1,21 @@
 """`castline label`, `refine` and `demo`."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import castline
+from castline import demo as demos
+from castline import outputs
 from castline.choices import Cost, Method
-from castline.cli.messages import Bars, complain, saving
+from castline.cli.messages import complain, saving
 from castline.cli.options import (
     PATH,
     cast_option,
@@ -19,20 +24,14 @@ from castline.cli.options import (
     library_option,
     models_option,
     naming_options,
-    ray_option,
+    spreading_options,
 )
 from castline.cli.reading import existing_library
 from castline.errors import UsageError
 
-if TYPE_CHECKING:
-    from castline.jobs.live import Update
-    from castline.results import Result
 
-
-def show(result: "Result", as_json: bool) -> None:
-    from castline.outputs.table import render
-
-    print(json.dumps(result.to_json()) if as_json else render(result), flush=True)
+def show(result: castline.Result, as_json: bool) -> None:
+    print(json.dumps(result.to_json()) if as_json else outputs.table.render(result), flush=True)
     if result.video.damage:
         complain(f"{result.video.path}: only partly read: {result.video.damage}")
 
@@ -41,7 +40,7 @@ def show(result: "Result", as_json: bool) -> None:
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @naming_options
 @click.option("--live", is_flag=True, help="Give provisional names while reading one file, pipe (-) or stream URL.")
-@ray_option
+@spreading_options
 @json_option
 @engine_options
 def label(
@@ -55,43 +54,36 @@ def label(
     **options: Any,
 ) -> None:
     """Say who appears in videos, or in folders of them, for how long and when."""
-    from castline.engine import Engine
-    from castline.jobs.archive import Archive
-
     if live and (len(paths) > 1 or ray):
         raise UsageError("--live takes one file, pipe or URL, and no --ray")
-    with Engine(**options) as engine:
+    with castline.Engine(**options) as engine:
         if live:
-            from castline.jobs.live import label_live
-
             enrolled = engine.enrol(cast)
-            all_done = _show_live(label_live(engine, paths[0], enrolled, method=method, cost=cost), as_json)
+            all_done = _show_live(castline.label_live(engine, paths[0], enrolled, method=method, cost=cost), as_json)
         else:
-            with Bars() as bars, Archive(engine, ray=ray) as archive:
-                enrolled, all_done = engine.enrol(cast), True
+            with outputs.Bars() as bars, castline.Archive(engine, ray=ray) as archive:
+                enrolled, all_done = archive.enrol(cast), True
                 for done, outcome in enumerate(
                     archive.label(paths, enrolled, method=method, cost=cost, progress=bars.update), 1
                 ):
                     bars.remove(outcome.path)
                     bars.update("All videos", done, archive.planned)
-                    if outcome.video_id is None:
-                        complain(str(outcome.error))
+                    if outcome.error:
+                        complain(outcome.error)
                         all_done = False
                     else:
-                        result = engine.library.labels.result(outcome.video_id, outcome.path)
+                        result = engine.library.result(outcome.path)
                         show(result, as_json)
                         all_done &= result.video.complete
     sys.exit(0 if all_done and not enrolled.left_out else 1)
 
 
-def _show_live(updates: Iterable["Update"], as_json: bool) -> bool:
+def _show_live(updates: Iterable[castline.Update], as_json: bool) -> bool:
     """Returns whether all the footage could be read."""
-    from castline.outputs.table import render_update
-
     damage = None
     for update in updates:
         if update.tracks:
-            click.echo(json.dumps(update.to_json()) if as_json else render_update(update))
+            click.echo(json.dumps(update.to_json()) if as_json else outputs.table.render_update(update))
         if update.result:
             show(update.result, as_json)
             return update.result.video.complete
@@ -108,17 +100,14 @@ def _show_live(updates: Iterable["Update"], as_json: bool) -> bool:
 @models_option
 def refine(cast: Path | None, as_json: bool, library: Path | None, **options: Any) -> None:
     """Label every video in the library again, each with the help of the others."""
-    from castline.engine import Engine
-    from castline.jobs.refine import refine
-
-    with existing_library(library) as opened, Bars() as bars:
+    with existing_library(library) as opened, outputs.Bars() as bars:
         enrolled = None
         if cast:
-            with Engine(library=opened.database.folder, **options) as engine:
+            with castline.Engine(library=opened.folder, **options) as engine:
                 enrolled = engine.enrol(cast)
-        if not opened.files.all():
+        if not opened.status():
             complain("the library is empty; label some videos first")
-        for result in refine(opened, enrolled, progress=partial(bars.update, "Refining")):
+        for result in castline.refine(opened, enrolled, progress=partial(bars.update, "Refining")):
             show(result, as_json)
 
 
@@ -129,9 +118,7 @@ def refine(cast: Path | None, as_json: bool, library: Path | None, **options: An
 @click.pass_context
 def demo(context: click.Context, /, folder: Path, library: Path | None, **options: Any) -> None:
     """Make a short clip in FOLDER from public-domain portraits, and label it."""
-    from castline.demo import make_demo
-
     with saving(folder):
-        clip, cast = make_demo(folder)
+        clip, cast = demos.make_demo(folder)
     complain(f"running: castline label {clip} --cast {cast}")
     context.invoke(label, paths=(str(clip),), cast=cast, library=library or folder / "library", **options)

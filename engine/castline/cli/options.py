@@ -41,7 +41,12 @@ library_option = click.option(
 models_option = click.option(
     "--models", metavar="PACK|DIR", help="A model pack or folder. [CASTLINE_MODELS; default: opencv]"
 )
-ray_option = click.option("--ray", metavar="local|ADDRESS", help="Spread indexing over a Ray cluster.")
+spreading_options = all_of(
+    click.option(
+        "--segments", type=int, metavar="N", help="Minutes of one video to analyse at once. [default: by cores]"
+    ),
+    click.option("--ray", metavar="local|ADDRESS", help="Spread the analysis over a Ray cluster."),
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 verifier_option = click.option(
     "--verifier", type=PATH, metavar="FILE", help="Find fainter faces in photos, and filter them with this verifier."
@@ -65,6 +70,6 @@ network_options = all_of(library_option, models_option, device_option)
 engine_options = all_of(
     network_options,
     choice("--decoder", Decoder, "auto", "Which library decodes."),
-    choice("--preset", Preset, "balanced", "How closely to look."),
+    choice("--preset", Preset, "balanced", "How closely to analyse."),
     config_option,
 )

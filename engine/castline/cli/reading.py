@@ -1,33 +1,26 @@
 """Opens the library for a verb that adds no video to it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
+import castline
+from castline import store
 from castline.cli.messages import complain
 from castline.errors import UsageError
 
-if TYPE_CHECKING:
-    from castline.library import Library
-
 
 @contextmanager
-def existing_library(given: Path | None, *, may_be_empty: bool = True) -> Iterator["Library"]:
+def existing_library(given: Path | None, *, may_be_empty: bool = True) -> Iterator[castline.Library]:
     """A mistyped folder must not become a library, nor pass unremarked for an empty one."""
-    from castline.library import Library
-    from castline.library.database import FILE_NAME, library_folder
-
-    folder = library_folder(given)
+    folder = store.database.library_folder(given)
     with ExitStack() as exits:
-        try:
-            (folder / FILE_NAME).stat()
-        except FileNotFoundError:
+        if not store.database.has_library(folder):
             if not may_be_empty:
-                raise UsageError(f"there is no library in {folder}") from None
+                raise UsageError(f"there is no library in {folder}")
             complain(f"there is no library in {folder}")
             folder = Path(exits.enter_context(TemporaryDirectory()))
-        except OSError:  # Opening it gives the cause.
-            pass
-        yield exits.enter_context(Library(folder))
+        yield exits.enter_context(castline.Library(folder))

@@ -1,22 +1,23 @@
 """`castline search` and `stats`."""
 
+from __future__ import annotations
+
 import json
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import click
 
+import castline
+from castline import outputs, services
 from castline.cli.export import destination_of, output_option
-from castline.cli.messages import Bars, complain
+from castline.cli.messages import complain
 from castline.cli.options import PATH, device_option, json_option, library_option, models_option
 from castline.cli.reading import existing_library
 from castline.errors import UsageError
 from castline.outputs.formats import HitFormat
-
-if TYPE_CHECKING:
-    from castline.library.search import Hits
 
 SHOWN_HITS = 200
 
@@ -57,32 +58,26 @@ def search(
         raise UsageError("give --format or --json, not both")
     with existing_library(library) as opened:
         if photo:
-            from castline.engine import Engine
-
-            with Engine(library=opened.database.folder, models=models, device=device) as engine:
+            with castline.Engine(library=opened.folder, models=models, device=device) as engine:
                 hits = engine.search_photo(photo, **narrowing)[:limit]
         else:
             hits = opened.search(" ".join(words), same_shot=same_shot, **narrowing)[:limit]
         if not format:
             _show(hits, as_json)
             return
-        from castline.outputs.export import export_hits
-
-        with Bars() as bars:
+        with outputs.Bars() as bars:
             progress = partial(bars.update, "Cutting")
-            export_hits(opened, hits, format, destination_of(output, format), progress=progress)
+            castline.export_hits(opened, hits, format, destination_of(output, format), progress=progress)
 
 
-def _show(hits: "Hits", as_json: bool) -> None:
+def _show(hits: services.hits.Hits, as_json: bool) -> None:
     if as_json:
         sys.stdout.writelines(hits.json_lines())
         return
-    from castline.outputs.table import clock, render_hits
-
     if hits:
-        click.echo(render_hits(hits[:SHOWN_HITS]))
+        click.echo(outputs.table.render_hits(hits[:SHOWN_HITS]))
     rest = f"; these are the first {SHOWN_HITS}, and --json gives all" * (len(hits) > SHOWN_HITS)
-    complain(f"{len(hits):,} hit{'s' * (len(hits) != 1)}, {clock(hits.seconds)} in all{rest}")
+    complain(f"{len(hits):,} hit{'s' * (len(hits) != 1)}, {outputs.table.clock(hits.seconds)} in all{rest}")
 
 
 @click.command()
@@ -91,8 +86,6 @@ def _show(hits: "Hits", as_json: bool) -> None:
 @library_option
 def stats(paths: tuple[Path, ...], as_json: bool, library: Path | None) -> None:
     """Show screen time and who appears with whom, in these videos and folders or in the whole library."""
-    from castline.outputs.table import render_stats
-
     with existing_library(library) as opened:
         found = opened.stats(paths)
-    click.echo(json.dumps(found.to_json()) if as_json else render_stats(found))
+    click.echo(json.dumps(found.to_json()) if as_json else outputs.table.render_stats(found))

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import castline
 from castline.cli.options import device_option, library_option, models_option
 
 
@@ -18,8 +19,5 @@ from castline.cli.options import device_option, library_option, models_option
 @device_option
 def serve(library: Path | None, **options: Any) -> None:
     """Browse, search and correct the library in a browser."""
-    from castline.library import Library
-    from castline.web.app import serve
-
-    with Library(library) as opened, suppress(KeyboardInterrupt):
-        serve(opened, **options)
+    with castline.Library(library) as opened, suppress(KeyboardInterrupt):
+        castline.serve(opened, **options)

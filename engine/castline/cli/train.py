@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+import castline
+from castline import outputs
 from castline.choices import TRAINING_STEPS, SiameseInput
-from castline.cli.messages import Bars
 from castline.cli.options import PATH, all_of, choice, json_option, network_options
 
 _training_options = all_of(
@@ -36,9 +37,7 @@ def train() -> None:
 @click.option("--boxes", type=PATH, metavar="FILE.csv", help="Face boxes, to use instead of the detector's.")
 def verifier(boxes: Path | None, **options: Any) -> None:
     """Learn to tell faces from false finds, on the photos in DIR."""
-    from castline.training.verifier import train_verifier
-
-    _run(partial(train_verifier, boxes=boxes), **options)
+    _run(partial(castline.train_verifier, boxes=boxes), **options)
 
 
 @train.command()
@@ -46,9 +45,7 @@ def verifier(boxes: Path | None, **options: Any) -> None:
 @choice("--on", SiameseInput, "pixels", "Learn from pixels, or only the classifier, on frozen embeddings.")
 def siamese(on: SiameseInput, **options: Any) -> None:
     """Learn whether two faces are one person, on DIR's folder of photos for each person."""
-    from castline.training.siamese import train_siamese
-
-    _run(partial(train_siamese, on=on), **options)
+    _run(partial(castline.train_siamese, on=on), **options)
 
 
 def _run(
@@ -60,10 +57,7 @@ def _run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from castline.engine import Engine
-    from castline.outputs.table import aligned, plain
-
-    with Engine(**options) as engine, Bars() as bars:
+    with castline.Engine(**options) as engine, outputs.Bars() as bars:
         facts = training(engine, folder, output, steps=steps, seed=seed, progress=bars.update)
     if as_json:
         click.echo(json.dumps({"path": str(output), **facts}))
@@ -72,4 +66,5 @@ def _run(
         [key.replace("_", " "), f"{value:.3f}" if isinstance(value, float) else f"{value:,}"]
         for key, value in facts["validation"].items()
     ]
-    click.echo(f"Wrote {plain(str(output))}. On people that it never trained on:\n{aligned(rows, right=(1,))}")
+    click.echo(f"Wrote {outputs.table.plain(str(output))}. On people that it never trained on:")
+    click.echo(outputs.table.aligned(rows, right=(1,)))

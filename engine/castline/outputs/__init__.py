@@ -1,1 +1,5 @@
-"""Results in forms for people and for other programs."""
+"""Tables, exports and previews. Each format loads only what it needs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

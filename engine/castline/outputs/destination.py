@@ -5,12 +5,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, TypeAlias
 
+from castline.drafts import draft_of, scratch_folder
 from castline.errors import UsageError
-from castline.files import draft_of
-from castline.library.database import FILE_NAME
+from castline.store.database import FILE_NAME
 
 Destination: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
@@ -37,8 +36,8 @@ def delivering(destination: Destination, videos: Iterable[Path]) -> Iterator[Pat
 @contextmanager
 def _spooled_to(file: IO[bytes]) -> Iterator[Path]:
     # An MP4's index is moved to its front, which takes a real file.
-    with TemporaryDirectory(prefix="castline-") as folder:
-        draft = Path(folder, "export")
+    with scratch_folder() as folder:
+        draft = folder / "export"
         yield draft
         with draft.open("rb") as written:
             shutil.copyfileobj(written, file)

@@ -1,23 +1,22 @@
 """Writes a video's result, or search hits, in a format for other programs. Each format imports only what it needs."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from castline import outputs
 from castline.choices import Progress, check_choice
 from castline.errors import UsageError, VideoError
-from castline.library import Library
-from castline.library.catalogue import stamp_of
+from castline.model.results import Hit, Result, Video
 from castline.outputs import spreadsheet, subtitles
 from castline.outputs.destination import Destination, delivering
 from castline.outputs.formats import Format, HitFormat
 from castline.outputs.roles import named_roles
-from castline.results import Hit, Result, Video
-
-if TYPE_CHECKING:
-    from castline.outputs.source import Source
+from castline.services.library import Library
+from castline.services.sources import Source
 
 HITS_TITLE = "Castline search"
 
@@ -35,9 +34,7 @@ def export(
     result = library.result(video)
     with delivering(destination, _videos_of(library)) as draft:
         if format == "mp4":
-            from castline.outputs.movie.films import write_annotated
-
-            write_annotated(draft, result, _source_of(library, result.video), progress)
+            outputs.write_annotated(draft, result, _source_of(library, result.video), progress)
         else:
             draft.write_bytes(_result_text(library, result, format).encode())
     return result.video
@@ -60,10 +57,8 @@ def export_hits(
     hits = [_within(hit, videos[hit.path]) for hit in hits]
     with delivering(destination, _videos_of(library)) as draft:
         if format == "mp4":
-            from castline.outputs.movie.films import write_supercut
-
             sources = {path: _source_of(library, video) for path, video in videos.items()}
-            write_supercut(draft, [(sources[hit.path], hit.start_s, hit.end_s) for hit in hits], progress)
+            outputs.write_supercut(draft, [(sources[hit.path], hit.start_s, hit.end_s) for hit in hits], progress)
         else:
             draft.write_bytes(_hits_text(library, hits, videos, format).encode())
 
@@ -79,19 +74,15 @@ def _result_text(library: Library, result: Result, format: Format) -> str:
         case "vtt":
             return subtitles.vtt(result)
         case "html":
-            from castline.outputs.report import report
-
-            return report(result, lambda track: library.portrait(result.video.path, track.id))
+            return outputs.report.report(result, lambda track: library.portrait(result.video.path, track.id))
         case "mot":
-            from castline.outputs.mot import mot
-
-            return mot(result, _source_of(library, result.video))
-    from castline.outputs import edl, selects, timeline
-
-    (reel,) = selects.reels_of([(result.video, _source_of(library, result.video))])
+            return outputs.mot.mot(result, _source_of(library, result.video))
+    (reel,) = outputs.selects.reels_of([(result.video, _source_of(library, result.video))])
     if format == "otio":
-        return timeline.people_timeline(result, reel)
-    return edl.edl(reel.file_name, [each for role in named_roles(result) for each in selects.selects_of(role, reel)])
+        return outputs.timeline.people_timeline(result, reel)
+    return outputs.edl.edl(
+        reel.file_name, [each for role in named_roles(result) for each in outputs.selects.selects_of(role, reel)]
+    )
 
 
 def _hits_text(library: Library, hits: list[Hit], videos: dict[Path, Video], format: HitFormat) -> str:
@@ -101,12 +92,10 @@ def _hits_text(library: Library, hits: list[Hit], videos: dict[Path, Video], for
         if format == "csv":
             return spreadsheet.spans_csv(spreadsheet.HIT_COLUMNS, rows)
         return "".join(json.dumps(row) + "\n" for row in rows)
-    from castline.outputs import edl, selects, timeline
-
     footage = ((video, _source_of(library, video)) for video in videos.values())
-    reels = {reel.video.path: reel for reel in selects.reels_of(footage)}
-    chosen = [selects.select_of(hit, reels[hit.path]) for hit in hits]
-    return (timeline.selects_timeline if format == "otio" else edl.edl)(HITS_TITLE, chosen)
+    reels = {reel.video.path: reel for reel in outputs.selects.reels_of(footage)}
+    chosen = [outputs.selects.select_of(hit, reels[hit.path]) for hit in hits]
+    return (outputs.timeline.selects_timeline if format == "otio" else outputs.edl.edl)(HITS_TITLE, chosen)
 
 
 def _within(hit: Hit, video: Video) -> Hit:
@@ -117,17 +106,15 @@ def _within(hit: Hit, video: Video) -> Hit:
 
 
 def _videos_of(library: Library) -> Iterator[Path]:
-    yield from (entry.path for entry in library.files.all())
+    yield from (entry.path for entry in library.store.files.all())
 
 
-def _source_of(library: Library, video: Video) -> "Source":
+def _source_of(library: Library, video: Video) -> outputs.source.Source:
     """Raises `VideoError` unless the file is still the one that was labelled."""
-    from castline.outputs.source import read_source
-
     try:
-        fingerprint = library.files.fingerprint(video.path, stamp_of(video.path))
+        fingerprint = Source.read(library.store, video.path).fingerprint
     except VideoError as error:
         raise VideoError(f"{error}; this format needs the video itself") from None
     if fingerprint != video.fingerprint:
         raise VideoError(f"{video.path}: has changed since it was labelled; label it again")
-    return read_source(video.path, video.duration_s)
+    return outputs.source.read_source(video.path, video.duration_s)

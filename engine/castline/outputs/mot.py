@@ -5,11 +5,11 @@ from contextlib import suppress
 import av
 import numpy as np
 
-from castline.arrays import Floats
+from castline.media.probe import open_container
+from castline.model.arrays import Floats
+from castline.model.results import Result
 from castline.outputs.boxes import MovingBox
 from castline.outputs.source import Source
-from castline.results import Result
-from castline.video.probe import open_container
 
 ROW = "%d,%d,%.1f,%.1f,%.1f,%.1f,%.4f,-1,-1,-1\n"
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
+from castline.model.results import NamedTrack, Result
 from castline.outputs.roles import Role, named_roles, one_line, stranger_roles
 from castline.outputs.table import clock
-from castline.results import NamedTrack, Result
 
 SHOWN_FACES = 8
 SHOWN_STRANGERS = 12

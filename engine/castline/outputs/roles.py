@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Literal
 
+from castline.model.results import NamedTrack, Person, Result
 from castline.outputs.table import plain
-from castline.results import NamedTrack, Person, Result
 
 # All are light enough to carry dark lettering.
 COLOURS = (

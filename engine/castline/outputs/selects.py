@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from castline.model.results import Hit, Video
 from castline.outputs.roles import Role, one_line
 from castline.outputs.source import Source
 from castline.outputs.timecode import Timecode
-from castline.results import Hit, Video
 
 CLASSIC_REEL_LENGTH, LONGEST_REEL = 8, 32
 # In an EDL these mean black, colour bars and an unknown source.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from castline.video.probe import VideoSource, open_container, probe
+from castline.media.probe import VideoSource, open_container, probe
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from castline.files import printable
+from castline.model.results import Result
 from castline.outputs.roles import named_roles, stranger_roles
-from castline.results import Result
 
 APPEARANCE_COLUMNS = (
     *("path", "name", "stranger", "start_s", "end_s", "duration_s"),

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from castline.model.results import Result
 from castline.outputs.roles import named_roles, one_line
-from castline.results import Result
 
 # SubRip has no escapes, and players obey <tags>, {overrides} and \N, so these become look-alikes.
 SUBRIP_LOOKALIKES = str.maketrans("<>{}\\", "\u2039\u203a\uff5b\uff5d\uff3c")

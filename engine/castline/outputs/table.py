@@ -3,16 +3,11 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
 from castline.files import printable
-from castline.results import Hit, Person, Result
-
-if TYPE_CHECKING:
-    from castline.jobs.live import Update
-    from castline.library.presence import Stats
+from castline.model.results import Hit, Person, Result, Stats, Update
 
 SHOWN_APPEARANCES = 4
 SHOWN_STRANGERS = 5
@@ -63,7 +58,7 @@ def _row(title: str, person: Person, duration_s: float) -> list[str]:
     return [title, clock(person.screen_time_s), f"{person.screen_time_s / duration_s:.0%}", ", ".join(spans)]
 
 
-def render_update(update: "Update") -> str:
+def render_update(update: Update) -> str:
     lines = []
     for track in update.tracks:
         who = track.name or (f"(stranger {track.stranger})" if track.stranger else "(unknown)")
@@ -83,7 +78,7 @@ def render_hits(hits: Iterable[Hit]) -> str:
     return "\n".join(lines)
 
 
-def render_stats(stats: "Stats") -> str:
+def render_stats(stats: Stats) -> str:
     if not stats.people:
         return "Nobody is named."
     people = [[person.name, clock(person.seconds), str(person.videos)] for person in stats.people]

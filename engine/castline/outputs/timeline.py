@@ -6,9 +6,9 @@ from typing import Any
 from opentimelineio import core, schema  # type: ignore[import-untyped]
 from opentimelineio.opentime import RationalTime, TimeRange  # type: ignore[import-untyped]
 
+from castline.model.results import Result
 from castline.outputs.roles import named_roles
 from castline.outputs.selects import Reel, Select, selects_of
-from castline.results import Result
 
 
 def people_timeline(result: Result, reel: Reel) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from castline.arrays import Floats
 from castline.errors import UsageError
+from castline.model.arrays import Floats
 from castline.text import csv_from_header, read_text
 
 COLUMNS = ("file", "left", "top", "right", "bottom")

@@ -13,9 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from castline.drafts import write_atomically
 from castline.errors import UsageError
-from castline.files import write_atomically
-from castline.learned.weights import Kind, Weights
+from castline.model.weights import Kind, Weights
+from castline.runtime.tensors import tensors_of, weights_of
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Run:
                 optimizer.step()
                 if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
                     facts = {"run": identity, "step": step + 1}
-                    _write(self.checkpoint, Weights.of(_state(network, optimizer), "checkpoint", facts))
+                    _write(self.checkpoint, weights_of(_state(network, optimizer), "checkpoint", facts))
                     log.info("step %d of %d, loss %.3f", step + 1, self.steps, loss.item())
                     saved_at = time.monotonic()
                 self.report("Training", step + 1, self.steps)
@@ -96,7 +97,7 @@ class Run:
             raise UsageError(
                 f"{self.checkpoint}: is from a run with other photos or options; repeat those, or delete it"
             )
-        tensors, state = saved.tensors(), optimizer.state_dict()
+        tensors, state = tensors_of(saved), optimizer.state_dict()
         for name in [name for name in tensors if ":" in name]:
             position, key = name.split(":")
             state["state"].setdefault(int(position), {})[key] = tensors.pop(name)
@@ -107,7 +108,7 @@ class Run:
 
     def finish(self, network: nn.Module, facts: dict[str, Any]) -> dict[str, Any]:
         """Writes the weights, and gives all that their file records."""
-        weights = Weights.of(network.state_dict(), self.kind, {"steps": self.steps, "seed": self.seed, **facts})
+        weights = weights_of(network.state_dict(), self.kind, {"steps": self.steps, "seed": self.seed, **facts})
         _write(self.output, weights)
         self.checkpoint.unlink(missing_ok=True)
         return weights.facts

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from castline.arrays import run_starts
-from castline.cast.enrolment import Cast
 from castline.choices import TRAINING_STEPS, SiameseInput, check_choice
-from castline.engine import Engine
 from castline.errors import CastError
-from castline.faces.runtime import choose_gpu, device_name
-from castline.learned.siamese import Siamese, inputs_of
-from castline.library import AnyPath
+from castline.files import AnyPath
+from castline.model.arrays import run_starts
+from castline.model.cast import Cast
+from castline.runtime.device import choose_device
+from castline.runtime.siamese import Siamese, inputs_of
+from castline.services.engine import Engine
 from castline.training.augment import augmented
 from castline.training.loop import Progress, Run
 from castline.training.validation import held_out, roc_auc, stranger_threshold
@@ -60,7 +60,7 @@ def train_siamese(
     """Writes the weights to `output`, and gives what that file records: the threshold and the validation scores."""
     check_choice("on", on, SiameseInput)
     run, pixels = Run("siamese", Path(output), steps, seed, progress), on == "pixels"
-    device = torch.device(device_name(choose_gpu(engine.recipe.device)))
+    device = torch.device(str(choose_device(engine.recipe.device)))
     cast = engine.enrol(people, progress=lambda done, total: run.report("Reading photos", done, total))
     names = [name for name, faces in zip(cast.names, cast.references, strict=True) if len(faces.crops) >= LEAST]
     if len(names) < 2 * LEAST:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.stats import rankdata
 
-from castline.arrays import Bools, Floats
+from castline.model.arrays import Bools, Floats
 
 HELD_OUT_SHARE = 0.2
 

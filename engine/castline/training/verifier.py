@@ -13,19 +13,18 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from castline.arrays import Floats
 from castline.cast.folder import photos_by_person
 from castline.cast.photos import detect_faces
 from castline.cast.pictures import open_photo
 from castline.choices import TRAINING_STEPS
-from castline.engine import Engine
 from castline.errors import CastError, PhotoError
-from castline.faces.detection import BOX, SCORE
-from castline.faces.runtime import choose_gpu, device_name
-from castline.learned.pixels import unit_range
-from castline.learned.verifier import SIDE, Verifier, cut_out
-from castline.library import AnyPath
+from castline.files import AnyPath
+from castline.model.arrays import Floats
 from castline.parallel import worker_count
+from castline.runtime.device import choose_device
+from castline.runtime.pixels import unit_range
+from castline.runtime.verifier import SIDE, Verifier, cut_out
+from castline.services.engine import Engine
 from castline.training.augment import augmented
 from castline.training.boxes import negatives, positives, read_boxes
 from castline.training.loop import Progress, Run
@@ -64,7 +63,7 @@ def train_verifier(
     Without a CSV file of `boxes`, the engine's detector labels the photos.
     """
     run, folder = Run("verifier", Path(output), steps, seed, progress), Path(photos)
-    device = torch.device(device_name(choose_gpu(engine.recipe.device)))
+    device = torch.device(str(choose_device(engine.recipe.device)))
     given = None if boxes is None else read_boxes(Path(boxes), folder)
     people = photos_by_person(folder)
     if unknown := sorted(set(given or ()).difference(*people.values())):
@@ -134,9 +133,9 @@ def sample_crops(
 
 def _model_labelled(engine: Engine, photo: Image.Image) -> tuple[Floats, Floats]:
     """The boxes that are faces beyond doubt, and all that might be."""
-    models = engine.local.models()
+    models = engine.executor.models()
     found = detect_faces(photo, models)
-    return found[found[:, SCORE] >= models.detect.sure_score, BOX], found[:, BOX]
+    return found.boxes[models.detect.are_sure(found)], found.boxes
 
 
 def validate(network: Verifier, crops: Crops) -> dict[str, float]:

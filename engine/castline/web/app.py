@@ -5,16 +5,19 @@ import re
 import secrets
 import socket
 import threading
-from importlib import import_module, metadata
+from importlib import metadata
 
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+import castline_kernels
+from castline import media as videos
+from castline import services
 from castline.errors import CastlineError, UsageError, VideoError
-from castline.files import printable
-from castline.library import AnyPath, Library
+from castline.files import AnyPath, printable
+from castline.services.library import Library
 from castline.web import browsing, correcting, media, searching
 from castline.web.guard import Guard, is_loopback
 
@@ -71,7 +74,6 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _warm_up() -> None:
-    """So the first correction or search does not wait for imports."""
-    for module in ("castline.library.query", "castline.library.relabel", "faiss", "castline.video.probe"):
-        import_module(module)
+def _warm_up() -> object:
+    """Naming these modules imports them, so the first correction or search need not wait."""
+    return services.query, services.identifying, castline_kernels.faiss_search, videos.probe

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Body
 from fastapi.responses import Response
 from pydantic import Field
 
-from castline.library import Library
-from castline.library.actions import Action
+from castline.model.corrections import Action
+from castline.services.library import Library
 from castline.web.shared import LARGEST_ID, Limit, OpenLibrary
 
 router = APIRouter(prefix="/corrections", tags=["correcting"])

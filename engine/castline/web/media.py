@@ -9,11 +9,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException
 from fastapi.responses import FileResponse, Response, StreamingResponse
 
+from castline import media, outputs
 from castline.errors import VideoError
-from castline.library.browse import Browser
-from castline.library.catalogue import stamp_of
-from castline.library.names import Names
+from castline.files import stamp_of
+from castline.outputs.export import export as write_export
 from castline.outputs.formats import MEDIA_TYPES, Format
+from castline.services.browsing import browsing
 from castline.web.shared import Id, OpenLibrary, download
 
 router = APIRouter(tags=["media"])
@@ -29,8 +30,7 @@ _encoding = threading.Semaphore(2)
 
 
 def _footage(library: OpenLibrary, video_id: Id) -> Path:
-    path = library.path(video_id)
-    entry = library.files.get(path)
+    path, entry = library.video(video_id).path, library.store.files.get(video_id)
     # Only the size, since restoring or moving an archive changes its files' times.
     if not entry or (entry.stamp or "").partition(":")[0] != stamp_of(path).partition(":")[0]:
         raise VideoError(f"{path}: has changed since it was labelled; label it again")
@@ -42,19 +42,17 @@ Footage = Annotated[Path, Depends(_footage)]
 
 @router.get("/videos/{video_id}/faces/{track}", response_class=Response)
 def face(library: OpenLibrary, video_id: Id, track: Id) -> Response:
-    if not (jpeg := library.labels.portrait(video_id, track)):
+    if not (jpeg := library.portrait(video_id, track)):
         raise HTTPException(404, "this track has no stored face")
     return Response(jpeg, media_type="image/jpeg")
 
 
 @router.get("/person/face", response_class=Response)
 def face_of(library: OpenLibrary, name: str) -> Response:
-    names = Names(library.database)
-    who = names.find(name)
-    video_id = library.presence.first_video(who)
-    if not (card := video_id and Browser(library.database).surest(who, video_id)):
-        raise HTTPException(404, "this person does not appear")
-    return face(library, card.video_id, card.track)
+    with browsing(library) as browser:
+        if not (jpeg := browser.face_of(name)):
+            raise HTTPException(404, "this person does not appear")
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,7 @@ class Playback:
 
 @router.get("/videos/{video_id}/playback")
 def playback(library: OpenLibrary, video_id: Id, path: Footage) -> Playback:
-    from castline.video.probe import open_container
-
-    with open_container(path) as container:
+    with media.probe.open_container(path) as container:
         pictures, sounds = (
             [stream.cctx and stream.cctx.codec.canonical_name for stream in streams]
             for streams in (container.streams.video, container.streams.audio[:1])
@@ -80,7 +76,7 @@ def playback(library: OpenLibrary, video_id: Id, path: Footage) -> Playback:
             and len(pictures) == 1
             and {*pictures} <= BROWSER_PICTURES
             and {*sounds} <= BROWSER_SOUNDS
-            and library.videos.describe(video_id, path).complete
+            and library.video(video_id).complete
         )
 
 
@@ -93,10 +89,8 @@ def file(path: Footage) -> FileResponse:
 @router.get("/videos/{video_id}/previews/{number}", response_class=Response)
 def preview(library: OpenLibrary, path: Footage, number: Id) -> Response:
     """A few seconds as an MP4, from `number` times `preview_s`. It is made on demand and not kept."""
-    from castline.outputs.preview import write_preview
-
     with _encoding, io.BytesIO() as made:
-        write_preview(
+        outputs.preview.write_preview(
             path, number * PREVIEW_S, (number + 1) * PREVIEW_S, made, duration_s=library.video(path).duration_s
         )
         return Response(made.getvalue(), media_type="video/mp4")
@@ -104,8 +98,6 @@ def preview(library: OpenLibrary, path: Footage, number: Id) -> Response:
 
 @router.get("/videos/{video_id}/export")
 def export(library: OpenLibrary, video_id: Id, format: Format) -> StreamingResponse:
-    from castline.outputs.export import export
-
-    path = library.path(video_id)
+    path = library.video(video_id).path
     name = f"{path.stem}.castline.{'txt' if format == 'mot' else format}"
-    return download(lambda file: export(library, path, format, file), name, MEDIA_TYPES[format])
+    return download(lambda file: write_export(library, path, format, file), name, MEDIA_TYPES[format])

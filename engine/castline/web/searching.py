@@ -2,22 +2,20 @@
 
 import threading
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query, Request
 from fastapi.responses import StreamingResponse
 
+import castline
+from castline.drafts import scratch_folder
 from castline.errors import UsageError
-from castline.files import printable
-from castline.library import AnyPath, Library
-from castline.library.search import Hits
+from castline.files import AnyPath, printable
+from castline.outputs.export import export_hits
 from castline.outputs.formats import MEDIA_TYPES, HitFormat
+from castline.services.hits import Hits
+from castline.services.library import Library
 from castline.web.shared import Limit, Offset, OpenLibrary, download
-
-if TYPE_CHECKING:
-    from castline.engine import Engine
 
 router = APIRouter(tags=["searching"])
 
@@ -42,7 +40,7 @@ class Found:
     @classmethod
     def of(cls, hits: Hits, offset: int, limit: int) -> "Found":
         page = hits[offset : offset + limit]
-        rows = zip(page.video_ids.tolist(), page, strict=True)
+        rows = zip((hits.files[id].id for id in page.result_ids.tolist()), page, strict=True)
         return cls(len(hits), hits.seconds, [FoundHit(id, printable(hit.path), *hit[1:]) for id, hit in rows])
 
 
@@ -62,8 +60,6 @@ def search(hits: NameHits, offset: Offset = 0, limit: Limit = 100) -> Found:
 
 @router.get("/search/export")
 def export(library: OpenLibrary, hits: NameHits, format: HitFormat) -> StreamingResponse:
-    from castline.outputs.export import export_hits
-
     return download(lambda file: export_hits(library, hits, format, file), f"hits.{format}", MEDIA_TYPES[format])
 
 
@@ -71,16 +67,16 @@ class PhotoFinder:
     """Loads the networks when the first photo comes."""
 
     def __init__(self, library: Library, models: AnyPath | None, device: str) -> None:
-        self._folder, self._models, self._device = library.database.folder, models, device
+        self._folder, self._models, self._device = library.folder, models, device
         self._turn = threading.Lock()
-        self._engine: Engine | None = None
+        self._engine: castline.Engine | None = None
 
     def search(self, photo: bytes, first: bool, min_duration_s: float) -> Hits:
-        from castline.engine import Engine
-
-        with self._turn, TemporaryDirectory(prefix="castline-") as folder:
-            self._engine = self._engine or Engine(library=self._folder, models=self._models, device=self._device)
-            path = Path(folder, "the photo")
+        with self._turn, scratch_folder() as folder:
+            self._engine = self._engine or castline.Engine(
+                library=self._folder, models=self._models, device=self._device
+            )
+            path = folder / "the photo"
             path.write_bytes(photo)
             try:
                 return self._engine.search_photo(path, first=first, min_duration_s=min_duration_s)

@@ -9,7 +9,7 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.responses import StreamingResponse
 
 from castline.files import CHUNK_BYTES, printable
-from castline.library import Library
+from castline.services.library import Library
 
 LARGEST_ID = 2**53
 

@@ -8,11 +8,11 @@ import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from castline.arrays import Bytes
 from castline.errors import VideoError
+from castline.media.pixels import UNSPECIFIED, make_convertible
+from castline.media.probe import Orientation, Transfer, VideoSource
+from castline.model.arrays import Bytes
 from castline.outputs.source import Source
-from castline.video.pixels import UNSPECIFIED, make_convertible
-from castline.video.probe import Orientation, Transfer, VideoSource
 
 # FFmpeg's numbers for colour matrices.
 BT709, BT601 = 1, (5, 6)

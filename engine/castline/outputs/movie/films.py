@@ -4,22 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from castline import outputs
 from castline.choices import Progress
+from castline.model.results import Result
 from castline.outputs.movie.canvas import Canvas
 from castline.outputs.movie.encoding import GOOD, add_picture, cut_together, new_movie, store
 from castline.outputs.movie.sound import keep_sound
 from castline.outputs.movie.takes import Take, Window, end_to_end
 from castline.outputs.source import Source
-from castline.results import Result
 
 
 def write_annotated(path: Path, result: Result, source: Source, progress: Progress | None) -> None:
-    from castline.outputs.movie.overlay import Overlay
-
     canvas = Canvas.like(source)
     take = Take(source, [Window(0, result.video.duration_s, 0)])
     with new_movie(path) as output:
-        picture = add_picture(output, [take], canvas, GOOD, progress, Overlay(result, canvas).draw)
+        picture = add_picture(output, [take], canvas, GOOD, progress, outputs.Overlay(result, canvas).draw)
         store(output, picture, [keep_sound(output, source, sound) for sound in source.sounds])
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.font_manager import findSystemFonts, get_font
 from matplotlib.ft2font import FT2Font, LoadFlags
 
-from castline.arrays import Bytes
+from castline.model.arrays import Bytes
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ VARIATION_SELECTORS = range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0)
 
 class Lettering:
     def __init__(self, texts: Iterable[str], size: int) -> None:
-        """Looks through the installed fonts once, and only if the bundled one lacks some letter of `texts`."""
+        """Samples through the installed fonts once, and only if the bundled one lacks some letter of `texts`."""
         self._size = size
         wanted = _visible("".join(texts))
         self._letters = {BUNDLED_FONT: _letters_in(BUNDLED_FONT, wanted)}

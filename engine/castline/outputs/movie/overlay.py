@@ -9,12 +9,12 @@ import numpy as np
 from av.video.reformatter import ColorRange
 from PIL import Image, ImageOps
 
-from castline.arrays import Bytes
+from castline.model.arrays import Bytes
+from castline.model.results import Result
 from castline.outputs.boxes import MovingBox
 from castline.outputs.movie.canvas import Canvas, planes_of
 from castline.outputs.movie.lettering import Lettering
 from castline.outputs.roles import UNNAMED_COLOUR, named_roles
-from castline.results import Result
 
 INK = "#12151b"
 LINES_OF_TYPE, SMALLEST_TYPE = 36, 11

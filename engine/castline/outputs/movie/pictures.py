@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import av
 
+from castline.media import open_video
+from castline.media.pixels import FramePixels
+from castline.media.reader import Frame
+from castline.media.tone import ToneMapped
 from castline.outputs.movie.canvas import Canvas
 from castline.outputs.movie.takes import SLIVER_S, Take
-from castline.video import open_video
-from castline.video.pixels import FramePixels
-from castline.video.reader import Frame
-from castline.video.tone import ToneMapped
 
 LOOK_BACK_S = 0.25
 # A picture that starts this soon after the sound is shown from 0, rather than after a flash of black.

@@ -12,11 +12,11 @@ import numpy as np
 from av.container import OutputContainer
 from av.stream import Discard
 
-from castline.arrays import Floats
+from castline.media.clock import Clock
+from castline.media.probe import open_container
+from castline.model.arrays import Floats
 from castline.outputs.movie.takes import Take, Window
 from castline.outputs.source import Sound, Source
-from castline.video.clock import Clock
-from castline.video.probe import open_container
 
 Packets = Generator["av.Packet[Any]", None, None]
 

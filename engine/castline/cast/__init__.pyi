@@ -1,0 +1,5 @@
+from . import credits as credits
+from . import photos as photos
+from . import review as review
+from . import sheet as sheet
+from . import wikimedia as wikimedia

@@ -1,1 +1,0 @@
-"""Reports on this machine: what works, and how fast."""

@@ -1,0 +1,3 @@
+from . import plot as plot
+from . import scoring as scoring
+from . import truth as truth

@@ -1,0 +1,5 @@
+"""Runs the passes on segments: in this process, in a worker process or on Ray."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,123 @@
+"""Runs the passes in child processes, so a decoder that hangs or crashes can be killed."""
+
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+
+import psutil
+
+from castline.errors import WorkerLost
+from castline.execute.remote import Call, Message, Receive, RemoteExecutor, Server
+from castline.parallel import core_count, worker_count
+from castline.passes.plan import Recipe
+from castline.runtime.device import may_use_gpu
+
+# Python's lock is held for part of the work, so one process keeps only so many cores busy.
+CORES_A_PROCESS = 4
+PROCESS_BYTES = 2_500_000_000
+
+
+class _Process:
+    """One child with one copy of the networks, and a lane for each call that may run at once."""
+
+    def __init__(self, recipe: Recipe, lanes: int) -> None:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = zip(*(context.Pipe() for _ in range(lanes)), strict=True)
+        self.process = context.Process(target=_serve, args=(recipe, theirs), name="castline-worker", daemon=True)
+        self.process.start()
+        self.idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+        for our_end, their_end in zip(ours, theirs, strict=True):
+            their_end.close()
+            self.idle.put(our_end)
+        self._stopping = threading.Lock()
+
+    def stop(self) -> str:
+        """Kills it if need be, and says how it ended."""
+        with self._stopping:
+            self.process.kill()
+            self.process.join(5)  # One stuck on a dead network mount cannot even be killed.
+            code = self.process.exitcode or 0
+        return signal.Signals(-code).name if code < 0 else f"exit status {code}"
+
+
+class WorkerExecutor(RemoteExecutor):
+    """Starts a process only when a call finds all others at work, and replaces one that is lost."""
+
+    def __init__(self, recipe: Recipe, lanes: int = 1, processes: int = 1, *, width: int = 1) -> None:
+        """`lanes` is for each process. A call that finds none free waits."""
+        self._recipe, self._lanes, self._most_processes = recipe, lanes, processes
+        self.width, self.lanes = width, lanes * processes
+        self._changing = threading.Lock()
+        self._running: list[_Process] = []
+        self._closed = False
+
+    @classmethod
+    def for_this_machine(cls, recipe: Recipe, least_lanes: int = 1) -> "WorkerExecutor":
+        if may_use_gpu(recipe.device):  # One run keeps one NVDEC engine busy, and one process can merge batches.
+            lanes = max(2, worker_count(), least_lanes)
+            return cls(recipe, lanes, width=lanes)
+        affordable = psutil.virtual_memory().available // PROCESS_BYTES
+        processes = max(1, min(round(core_count() / CORES_A_PROCESS), affordable))
+        # The second lane fills the gaps between files.
+        return cls(recipe, max(2, -(-least_lanes // processes)), processes, width=processes)
+
+    def _free_lane(self) -> tuple[_Process, Connection]:
+        with self._changing:
+            if self._closed:
+                raise WorkerLost("stopped")
+            self._running = [each for each in self._running if each.process.is_alive()]
+            if len(self._running) < self._most_processes and all(e.idle.qsize() < self._lanes for e in self._running):
+                self._running.append(_Process(self._recipe, self._lanes))
+            worker = max(self._running, key=lambda each: each.idle.qsize())
+            with suppress(queue.Empty):
+                return worker, worker.idle.get_nowait()
+        return worker, worker.idle.get()
+
+    @contextmanager
+    def _sending(self, call: Call) -> Iterator[Receive]:
+        worker, lane = self._free_lane()
+
+        def receive(wait_s: float) -> Message | None:
+            return lane.recv() if lane.poll(wait_s) else None
+
+        try:
+            lane.send(call)
+            yield receive
+        except (EOFError, OSError):
+            raise WorkerLost(f"the decoder crashed ({worker.stop()})") from None
+        except BaseException:
+            worker.stop()
+            raise
+        finally:
+            worker.idle.put(lane)
+
+    def close(self) -> None:
+        with self._changing:
+            self._closed = True
+            for each in self._running:
+                each.stop()
+
+
+def _serve(recipe: Recipe, lanes: tuple[Connection, ...]) -> None:
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):  # The parent decides when to stop.
+        signal.signal(stop_signal, signal.SIG_IGN)
+    server = Server(recipe)
+
+    def work(lane: Connection) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                for message in server.answer(lane.recv()):
+                    lane.send(message)
+        os._exit(0)
+
+    for lane in lanes:
+        threading.Thread(target=work, args=(lane,), daemon=True).start()
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(0)

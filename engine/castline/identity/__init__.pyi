@@ -1,0 +1,1 @@
+from . import siamese as siamese

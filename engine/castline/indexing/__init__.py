@@ -1,1 +1,0 @@
-"""The costly half: decode, find cuts, detect, track, and embed the best faces."""

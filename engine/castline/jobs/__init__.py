@@ -1,1 +1,0 @@
-"""Work that spans many videos or runs without end."""

@@ -1,1 +1,0 @@
-"""Arrays in, names out. Does no I/O."""

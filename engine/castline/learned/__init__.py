@@ -1,1 +1,0 @@
-"""The small networks that `castline train` makes, and their files."""

@@ -1,0 +1,5 @@
+"""Timed, upright frames from files and streams. A decoder loads only where it is used."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

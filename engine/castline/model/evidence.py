@@ -1,0 +1,55 @@
+"""What identity is decided from, and what it decides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from castline.model.arrays import Floats
+from castline.model.tracks import Track
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    """All that users have said about one track."""
+
+    person: int | None = None
+    stranger: str | None = None
+    barred: frozenset[int | str | None] = frozenset()
+    """The people and strangers that it is not. None alone says only that somebody checked."""
+    is_face: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Exemplar:
+    """One person's face as some other footage shows it."""
+
+    embedding: Floats
+    strength: float
+    seconds: float
+    person: int | None = None
+    """Only a name that a user gave. A computed one stays behind, so that a mistake does not spread."""
+    track_ids: Sequence[int] = ()
+    """The tracks that it sums up."""
+    source: str = ""
+    """The `id_prefix` of their video."""
+    source_pass: int | None = None
+    """The stitching pass that numbered them, while the library still has it."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tracks: Sequence[Track]
+    """With their descriptors. The links between tracks follow from their times and places."""
+    constraints: Mapping[int, Constraint] = field(default_factory=dict)
+    """By track id."""
+    exemplars: Sequence[Exemplar] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    person: int | None
+    stranger: str | None
+    confidence: float
+    """From 0 to 1: how likely it is that `person` is right, None included."""
+
+    def says_the_same_as(self, other: "Label | None") -> bool:
+        return other is not None and (self.person, self.stranger) == (other.person, other.stranger)

@@ -1,0 +1,14 @@
+from . import destination as destination
+from . import edl as edl
+from . import latency_plot as latency_plot
+from . import mot as mot
+from . import preview as preview
+from . import report as report
+from . import selects as selects
+from . import source as source
+from . import table as table
+from . import timeline as timeline
+from .bars import Bars as Bars
+from .movie.films import write_annotated as write_annotated
+from .movie.films import write_supercut as write_supercut
+from .movie.overlay import Overlay as Overlay

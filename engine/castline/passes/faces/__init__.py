@@ -1,0 +1,1 @@
+"""The faces pass: samples frames, then detects, tracks and embeds the faces in them."""

@@ -1,0 +1,49 @@
+"""Cuts faces out of a picture onto ArcFace's five-point template, and rates how good a view each is."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from castline.model.arrays import Floats
+from castline.model.detections import Detections
+from castline_kernels.crops import cut_crops
+from castline_kernels.devices import DeviceArray, empty_beside
+
+CROP_SIZE = 112
+# Points are complex numbers, x + iy, so a similarity transform is one product and one sum.
+# The eyes, the nose and the corners of the mouth:
+TEMPLATE = np.array(
+    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
+)
+_TEMPLATE_CENTRE = complex(TEMPLATE.mean())
+_CENTRED_TEMPLATE = TEMPLATE - _TEMPLATE_CENTRE
+
+Points = NDArray[np.complex128]
+
+
+def _fit(landmarks: Floats) -> tuple[Points, Points, Points]:
+    """Least squares for centred template = turn * centred points. Gives centres, turns and centred points."""
+    points = landmarks.astype(np.float64, order="C").view(np.complex128)[..., 0]
+    centre = points.mean(1)
+    points = points - centre[:, None]
+    return centre, (points.conj() * _CENTRED_TEMPLATE).sum(1) / np.maximum((abs(points) ** 2).sum(1), 1e-6), points
+
+
+def align(picture: DeviceArray, landmarks: Floats) -> DeviceArray:
+    """RGB bytes of shape (faces, 112, 112, 3), black where the crop leaves the picture."""
+    centres, turns, _ = _fit(landmarks)
+    # Landmarks with no extent, or with far more than the picture's, are no face.
+    is_placed = abs(turns) * max(picture.shape) > CROP_SIZE / 16
+    steps = np.divide(1, turns, out=np.zeros_like(turns), where=is_placed)
+    origins = np.where(is_placed, centres - _TEMPLATE_CENTRE * steps, -CROP_SIZE)
+    crops = empty_beside(picture, (len(landmarks), CROP_SIZE, CROP_SIZE, 3), "uint8")
+    cut_crops(len(landmarks) * CROP_SIZE, picture, np.column_stack([origins, steps]).view(np.float64), crops)
+    return crops
+
+
+def view_quality(faces: Detections) -> Floats:
+    """From 0 to 1: high for a confident, frontal face with as many pixels as the embedder takes."""
+    _, turns, points = _fit(faces.landmarks)
+    # A turned head's landmarks fit the frontal template badly.
+    misfit = (abs(points * turns[:, None] - _CENTRED_TEMPLATE) ** 2).mean(1)
+    resolution = np.maximum(abs(turns), 1) ** -0.5
+    return np.asarray(faces.scores**2 * resolution / (1 + misfit / 150), np.float32)

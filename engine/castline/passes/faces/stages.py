@@ -1,0 +1,100 @@
+"""The stages of the faces pass. Each takes a batch of sampled frames as the stage before it left them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from castline.media.reader import Pixels
+from castline.media.tone import ToneMapped
+from castline.model.arrays import Bools, Faces, Floats, Ints
+from castline.model.detections import Detections
+from castline.model.segments import Change
+from castline.passes.faces.alignment import align, view_quality
+from castline.passes.faces.crops import to_jpeg
+from castline.passes.faces.models import FaceModels
+from castline.passes.faces.sampling import Sample
+from castline.passes.faces.scales import Magnifier, Scanner
+from castline.passes.faces.tracker import Linker
+from castline.settings import Settings
+from castline_kernels.devices import DeviceArray, library_of, to_host
+from castline_kernels.motion import Samples
+
+NO_FACES = Faces(np.empty((0, 0), np.float32), np.empty(0, np.float32))
+
+
+@dataclass(frozen=True)
+class Detected:
+    samples: list[Sample]
+    faces: list[Detections]
+    """Each sample's, in pixels of the displayed picture."""
+
+
+@dataclass(frozen=True)
+class Linked:
+    samples: list[Sample]
+    faces: Detections
+    """All the samples' faces, end to end."""
+    arrays: Samples
+    """The same, as the tracking kernels read them."""
+    parents: Ints
+    """Each face's position in the previous sample, where that is beyond doubt."""
+    wanted: Bools
+    """Which faces to embed."""
+
+    def faces_by_sample(self) -> Iterator[tuple[Sample, range]]:
+        first = self.arrays.first_face.tolist()
+        return zip(self.samples, map(range, first, first[1:]), strict=True)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    linked: Linked
+    views: Faces
+    """Of the wanted faces."""
+
+
+class FaceStages:
+    """`detect` and `embed` may take batches on any thread. `magnify` and `link` need every batch, in order."""
+
+    def __init__(self, models: FaceModels, size: tuple[int, int], settings: Settings) -> None:
+        self._models, self._size = models, size
+        self._scanner = Scanner(models, size, settings.detector_size)
+        self._magnifier = Magnifier(self._scanner)
+        self._linker = Linker(embed_every_s=settings.embed_every_s, device=models.device)
+
+    def detect(self, samples: list[Sample]) -> Detected:
+        return Detected(samples, self._scanner.scan(samples))
+
+    def magnify(self, batch: Detected) -> Detected:
+        return Detected(batch.samples, list(map(self._magnifier.improve, batch.samples, batch.faces)))
+
+    def link(self, batch: Detected) -> Linked:
+        samples, faces = batch.samples, Detections.joined(batch.faces)
+        arrays = Samples(
+            time_s=np.array([sample.frame.time_s for sample in samples]),
+            is_cut=np.array([sample.change is Change.CUT for sample in samples]),
+            is_soft_cut=np.array([sample.change is Change.SOFT_CUT for sample in samples]),
+            first_face=np.cumsum([0, *map(len, batch.faces)]),
+            boxes=faces.boxes,
+            quality=view_quality(faces),
+            is_sure=self._models.detect.are_sure(faces),
+            patches=faces.patches,
+        )
+        return Linked(samples, faces, arrays, *self._linker.update(arrays))
+
+    def embed(self, batch: Linked) -> Embedded:
+        aligned = [
+            self._crops(sample.frame.pixels, batch.faces.landmarks[wanted])
+            for sample, faces in batch.faces_by_sample()
+            if (wanted := [face for face in faces if batch.wanted[face]])
+        ]
+        if not aligned:
+            return Embedded(batch, NO_FACES)
+        crops = library_of(aligned[0]).concat(aligned)
+        return Embedded(batch, Faces(*self._models.embed(crops), crops=list(map(to_jpeg, to_host(crops)))))
+
+    def _crops(self, pixels: Pixels, landmarks: Floats) -> DeviceArray:
+        if isinstance(pixels, ToneMapped):
+            return pixels.to_sdr(self._crops(pixels.coded, landmarks))
+        return align(pixels(*self._size), landmarks)

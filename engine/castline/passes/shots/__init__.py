@@ -1,0 +1,1 @@
+"""The shots pass: where the picture cuts."""

@@ -1,0 +1,9 @@
+from . import backup as backup
+from . import benchmarking as benchmarking
+from . import correcting as correcting
+from . import corrections_file as corrections_file
+from . import doctor as doctor
+from . import hits as hits
+from . import identifying as identifying
+from . import metrics as metrics
+from . import query as query

@@ -1,0 +1,217 @@
+"""What the page lists: the videos, the people, and the tracks that somebody should check."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from heapq import nlargest
+
+import numpy as np
+
+from castline.files import printable
+from castline.identity.profile import Profile
+from castline.model.arrays import unit
+from castline.model.people import Who
+from castline.model.results import ScreenTime
+from castline.model.tracks import Descriptors
+from castline.services.library import Library
+from castline.services.names import Names
+from castline.services.reading import portrait, result_of
+from castline.services.selection import Selection
+from castline.store.files import Entry, Labelled, State
+from castline.store.labels import Row
+from castline.store.tables import Store
+
+STATE_ORDER = ("running", "failed", "done", "partial", "queued")
+SHOWN_STRANGERS = 48
+PROFILE_VIDEOS, PROFILE_TRACKS, PROFILE_FACES = 8, 400, 12
+# Squared distances for a profile to show: one cluster, with a face for each plainly different pose or light.
+ANY_DISTANCE, POSE_DISTANCE = 4.0, 0.6
+
+
+@dataclass(frozen=True)
+class Card:
+    video_id: int
+    track: int
+    start_s: float
+    end_s: float
+    name: str | None
+    stranger: str | None
+    confidence: float
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class File:
+    video_id: int | None
+    path: str
+    state: State
+    error: str | None
+    progress: float | None
+    duration_s: float | None
+    people: list[str]
+
+
+@dataclass(frozen=True)
+class Files:
+    states: dict[str, int]
+    duration_s: float
+    total: int
+    files: list[File]
+
+
+@dataclass(frozen=True)
+class VideoDetails:
+    path: str
+    duration_s: float
+    width: int
+    height: int
+    damage: str | None
+    tracks: list[Card]
+    screen_time_s: dict[str, float]
+    """By name, and by stranger id."""
+
+
+@dataclass(frozen=True)
+class PersonDetails:
+    name: str
+    is_stranger: bool
+    seconds: float
+    videos: int
+    faces: list[Card]
+    """The representatives of their profile."""
+    companions: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Review:
+    tracks: list[Card]
+    paths: dict[int, str]
+
+
+@contextmanager
+def browsing(library: Library) -> Iterator["Browser"]:
+    """All of a browser's answers are of one moment."""
+    with library.settled().transaction(writes=False):
+        yield Browser(library.store)
+
+
+class Browser:
+    def __init__(self, store: Store) -> None:
+        self._store, self._names = store, Names(store)
+        self._directory = self._names.directory
+
+    def files(self, entries: list[Entry], containing: str, offset: int, limit: int) -> Files:
+        """Those running or failed come first, and those queued last."""
+        fitting = [entry for entry in entries if containing.casefold() in str(entry.path).casefold()]
+        fitting.sort(key=lambda entry: STATE_ORDER.index("done" if entry.state == "partial" else entry.state))
+        page, labelled = fitting[offset : offset + limit], self._store.files.labelled()
+        people: dict[int | None, dict[str, None]] = defaultdict(dict)
+        for result, person, stranger, _ in self._store.presence.people_in(e.result_id for e in page if e.result_id):
+            if not stranger:
+                people[result][self._directory.shown(person)] = None
+        durations = {file.id: file.duration_s for file in labelled}
+        rows = [
+            File(
+                e.result_id and e.id,
+                printable(e.path),
+                e.state,
+                e.error,
+                e.progress,
+                durations.get(e.id),
+                [*people[e.result_id]],
+            )
+            for e in page
+        ]
+        total_s = sum({file.fingerprint: file.duration_s for file in labelled}.values())
+        return Files(Counter(entry.state for entry in entries), total_s, len(fitting), rows)
+
+    def video(self, video_id: int, *, tracks: bool) -> VideoDetails:
+        store, seconds = self._store, dict[str, float]()
+        path, result = result_of(store, video_id)
+        found, selection = store.passes.video(result.pass_id), Selection(store, store.files.labelled([result.id]))
+        for _, person, stranger, theirs_s in store.presence.people_in([result.id]):
+            name = stranger or self._directory.shown(person)
+            seconds[name] = (
+                selection.seconds_of(self._directory.who(person))[result.id] if name in seconds else theirs_s
+            )
+        rows = sorted(store.labels.of_result(result.id), key=lambda row: row.start_s) if tracks else []
+        facts = printable(path), found.duration_s, found.width, found.height, found.damage and printable(found.damage)
+        return VideoDetails(*facts, self._cards(rows, {result.id: video_id}), seconds)
+
+    def people(self) -> list[ScreenTime]:
+        return Selection.within(self._store).screen_times()
+
+    def strangers(self) -> list[ScreenTime]:
+        """Those longest on screen."""
+        totals = self._store.presence.stranger_totals(Selection.within(self._store).files, SHOWN_STRANGERS)
+        return [ScreenTime(*each) for each in totals]
+
+    def names(self) -> list[str]:
+        return list(self._directory.present)
+
+    def person(self, name: str) -> PersonDetails:
+        who = self._names.find(name)
+        selection = self._showing(who)
+        seconds = selection.seconds_of(who)
+        longest = [selection.files[id] for id in nlargest(PROFILE_VIDEOS, seconds, seconds.__getitem__)]
+        companions = [(b if a == who.name else a, shared_s) for a, b, shared_s in selection.pairs(who)]
+        faces = self._cards(self._representatives(who, longest), _ids(selection.files))
+        return PersonDetails(who.name, who.is_stranger, sum(seconds.values()), len(seconds), faces, companions)
+
+    def face_of(self, name: str) -> bytes | None:
+        """From a long track that is surely theirs."""
+        who = self._names.find(name)
+        for file in self._store.files.labelled(self._store.presence.results_with(who.ids)[:1])[:1]:
+            for row in self._store.labels.longest([file.result_id], who.ids, 1, surest=True):
+                return portrait(self._store, file.id, row.track)
+        return None
+
+    def review(self, name: str | None, video_id: int | None, offset: int, limit: int) -> Review:
+        """Unconfirmed tracks, least confident first."""
+        who = self._names.find(name) if name else None
+        if video_id:
+            _, result = result_of(self._store, video_id)
+            files = {file.result_id: file for file in self._store.files.labelled([result.id]) if file.id == video_id}
+        else:
+            files = (self._showing(who) if who else Selection.within(self._store)).files
+        rows = self._store.labels.least_confident(files, who.ids if who else None, offset, limit)
+        paths = {files[row.result_id].id: printable(files[row.result_id].path) for row in rows}
+        return Review(self._cards(rows, _ids(files)), paths)
+
+    def _showing(self, who: Who) -> Selection:
+        return Selection(self._store, self._store.files.labelled(self._store.presence.results_with(who.ids)))
+
+    def _cards(self, rows: list[Row], video_ids: Mapping[int, int]) -> list[Card]:
+        name_of, strangers = self._directory.name_of, self._store.labels.stranger_ids(rows)
+        return [
+            Card(
+                *(video_ids[row.result_id], row.track, row.start_s, row.end_s),
+                *(name_of(row.person), strangers.get(row.person), row.confidence, bool(row.confirmed)),
+            )
+            for row in rows
+        ]
+
+    def _representatives(self, who: Who, files: list[Labelled]) -> list[Row]:
+        """The tracks nearest the centres of their profile in these videos, the pose seen longest first."""
+        store, results = self._store, [file.result_id for file in files if file.models == files[0].models]
+        longest, views = store.labels.longest(results, who.ids, PROFILE_TRACKS), dict[tuple[int, int], Descriptors]()
+        for result in filter(None, map(store.results.get, results)):
+            sources = [row.source for row in longest if row.result_id == result.id]
+            views |= {(result.id, track.id): track.faces for track in store.tracks.stitched(result.pass_id, sources)}
+        seen = [(row, views[row.result_id, row.source]) for row in longest]
+        seen = [(row, own) for row, faces in seen if (own := faces.where(faces.during(row.start_s, row.end_s)))]
+        if not seen:
+            return []
+        faces = np.array([own.embeddings[own.strengths.argmax()] for _, own in seen], np.float32)
+        seconds = np.array([row.end_s - row.start_s for row, _ in seen])
+        profile = Profile(loose=ANY_DISTANCE, tight=POSE_DISTANCE)
+        profile.add(faces, seconds)
+        likeness = faces @ unit(np.concatenate(profile.representatives() or [faces[:1]])).T
+        seen_s = np.bincount(likeness.argmax(1), seconds, likeness.shape[1])
+        chosen = dict.fromkeys(likeness.argmax(0)[np.argsort(-seen_s, kind="stable")].tolist())
+        return [seen[at][0] for at in chosen][:PROFILE_FACES]
+
+
+def _ids(files: Mapping[int, Labelled]) -> dict[int, int]:
+    return {result_id: file.id for result_id, file in files.items()}

@@ -1,0 +1,155 @@
+"""Removes a person or a video from the library, leaving none of their bytes in its files."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from castline.errors import LibraryError, UsageError, VideoError
+from castline.identity.marks import apply_marks, faces_to_keep
+from castline.model.corrections import Anchor
+from castline.model.evidence import Exemplar
+from castline.model.people import Directory, Who
+from castline.model.results import id_prefix
+from castline.model.tracks import Track
+from castline.services.names import Names, listed
+from castline.services.sources import Source
+from castline.services.upkeep import contents_of, let_go, settle, tidy_people
+from castline.store.labels import Row
+from castline.store.tables import Store
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    what: str
+    tracks: int
+    videos: int
+    kept: int = 0
+    """Tracks that once had the name, and stay because another cast gave them another."""
+
+    def __str__(self) -> str:
+        kept = f", but not the {_counted(self.kept, 'track')} that another cast has since named otherwise"
+        return (
+            f"{self.what}: {_counted(self.tracks, 'track')} in {_counted(self.videos, 'video')}{kept * bool(self.kept)}"
+        )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def forget_person(store: Store, name: str, *, rehearse: bool) -> Forgotten:
+    """Their tracks, their enrolled photos, and the corrections that name them."""
+    with _erasing(store):
+        names = Names(store)
+        who, directory = names.exactly(name), names.directory
+        people = set(who.ids) if who.is_stranger else _all_ids(directory, who)
+        once = [row for row in store.labels.once_of_people(people) if row.person not in people]
+        unnamed = [row for row in once if row.person not in directory.people]
+        theirs = _faces_by_content(store, [*store.labels.of_people(people), *unnamed])
+        others = sorted({directory.shown(id) for id in people if id in directory.people} - {who.name})
+        title = f"{who.name} (also {', '.join(others)})" if others else who.name
+        forgotten = Forgotten(title, sum(map(len, theirs.values())), len(theirs), len(once) - len(unnamed))
+        if not rehearse:
+            for content in store.corrections.contents_marking(people):
+                theirs[content] += _given_faces(store, content, people)
+            for content, faces in theirs.items():
+                _erase(store, content, faces)
+            store.results.mark_stale(store.exemplars.delete_of(people))
+            store.casts.remove_people(people)
+            store.people.delete(people)
+            store.photos.clear()  # Group photos hold faces under no name.
+    return forgotten
+
+
+def _all_ids(directory: Directory, who: Who) -> set[int]:
+    """A character stands for their actor, unless nothing shows that character and the name is somebody's own."""
+    people = [directory.people[id] for id in who.ids]
+    meant = [each.id for each in people if each.is_present or not each.played_by] or list(who.ids)
+    if len(actors := directory.actors_of(meant)) > 1:
+        names = listed([actor.name for actor in actors], "and")
+        raise UsageError(f'"{who.name}" is played by {names}; give the name of the one to forget')
+    return directory.with_other_names(meant)
+
+
+def _faces_by_content(store: Store, rows: list[Row]) -> dict[str, list[Track]]:
+    """Copies that were labelled differently give each face once."""
+    ids, faces = defaultdict(list), defaultdict[str, dict[object, Track]](dict)
+    for row in rows:
+        ids[row.result_id].append(row.track)
+    for result in filter(None, map(store.results.get, ids)):
+        faces[result.fingerprint] |= {
+            (result.pass_id, t.id): t for _, t in store.labels.with_boxes(result.id, ids[result.id])
+        }
+    return defaultdict(list, {content: list(tracks.values()) for content, tracks in faces.items()})
+
+
+def _given_faces(store: Store, content: str, people: set[int]) -> list[Track]:
+    """The faces that users last said were theirs, also in a video that the library does not have yet."""
+    marks = [mark for mark in store.corrections.marks(content) if mark.kind != "no_face"]
+    anchors = [mark.anchor for mark in marks if mark.kind == "name" and mark.who in people]
+    tracks = [Track(id, 0, each.start_s, each.end_s, each.boxes) for id, each in enumerate(anchors)]
+    return [part.track for part in apply_marks(tracks, marks) if part.constraint.person in people]
+
+
+def _erase(store: Store, content: str, faces: list[Track]) -> None:
+    """From every pass of this content, and from what was worked out from those."""
+    store.corrections.add_erasures(content, [Anchor(face.start_s, face.end_s, face.boxes) for face in faces])
+    marks, results = store.corrections.marks(content), store.results.of_content(content)
+    others: dict[int | None, set[int]] = {}
+    for result in results:
+        tracks = [track for _, track in store.labels.with_boxes(result.id)]
+        others[result.pass_id] = {track.id for track in tracks} - faces_to_keep(tracks, marks).keys()
+    for faces_pass in store.passes.named(content, "faces"):
+        for segment, tracklets in store.tracks.tracklets(faces_pass).items():
+            for id, kept in faces_to_keep(tracklets, marks).items():
+                store.tracks.keep_faces(faces_pass, segment, id, kept)
+
+    def may_be_theirs(exemplar: Exemplar) -> bool:
+        return not others.get(exemplar.source_pass, set()).issuperset(exemplar.track_ids)
+
+    store.faces.delete(result.id for result in results)
+    store.results.mark_contents_stale([content])
+    store.results.mark_stale(store.exemplars.delete_from(id_prefix(content), may_be_theirs))
+
+
+def forget_video(store: Store, path: Path, *, rehearse: bool) -> Forgotten:
+    """Every pass and correction of its content, under whatever paths. The file itself is left alone."""
+    with _erasing(store):
+        if not (entry := store.files.get(path)):
+            raise VideoError(f"{path}: is not in the library")
+        contents = contents_of(store, path)
+        result = store.results.get(entry.result_id)
+        if result and os.path.isfile(path):
+            holds = Source.read(store, path).fingerprint
+            if holds != result.fingerprint and store.results.of_content(holds):
+                raise UsageError(f"{path}: now holds another of the library's videos; label it again, then forget it")
+        tracks = len(store.labels.of_result(result.id)) if result else 0
+        if not rehearse:
+            entries = {entry, *(each for content in contents for each in store.files.with_content(content))}
+            affected = {content for each in entries for content in contents_of(store, each.path)}
+            store.files.delete(each.id for each in entries)
+            let_go(store, affected)
+            for content in contents:
+                store.passes.delete_content(content)
+                store.corrections.delete_content(content)
+                store.results.mark_stale(store.exemplars.delete_from(id_prefix(content)))
+    return Forgotten(str(path), tracks, 1)
+
+
+@contextmanager
+def _erasing(store: Store) -> Iterator[None]:
+    """One transaction removes every face, so a kill leaves either all of them or none."""
+    # A running job holds faces in memory, and would store them again.
+    with store.locks.alone():
+        try:
+            settle(store)
+            with store.transaction():
+                yield
+        finally:  # Also where it is refused, so that asking again finishes what a killed `forget` left.
+            tidy_people(store, strangers=True)
+            is_emptied = store.database.empty_log()
+    if not is_emptied:
+        raise LibraryError("another process keeps old data in the library's log until it closes")

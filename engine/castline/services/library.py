@@ -1,0 +1,117 @@
+"""Everything that Castline keeps, and what can be asked of it without loading a model."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from castline.files import AnyPath
+from castline.model.arrays import Floats
+from castline.model.results import Result, Stats, Video
+from castline.services import forgetting, reading, searching
+from castline.services.correcting import Corrections
+from castline.services.hits import Hits
+from castline.services.selection import Selection
+from castline.services.upkeep import settle
+from castline.store.database import Database, library_folder
+from castline.store.files import Entry
+from castline.store.migration import migrate
+from castline.store.tables import Store
+
+
+class Library:
+    def __init__(self, folder: AnyPath | None = None) -> None:
+        """Opens, upgrades or creates it. The default is `CASTLINE_LIBRARY`, then the user's data folder."""
+        self.folder = library_folder(folder)
+        self.store = Store(Database(self.folder))
+        try:
+            migrate(self.store)
+        except BaseException:
+            self.close()
+            raise
+        self.corrections = Corrections(self.store)
+
+    def settled(self) -> Store:
+        """The store, once anything that a killed process left half done has been finished. Every answer reads this."""
+        settle(self.store, wait=False)
+        return self.store
+
+    def video(self, video: AnyPath | int) -> Video:
+        """By path, or by its id on the page. Raises `VideoError` unless the library has a result for it."""
+        with self.store.transaction(writes=False):
+            path, result = reading.result_of(self.store, video)
+            return self.store.passes.video(result.pass_id, path)
+
+    def result(self, video: AnyPath | int, *, from_s: float = -math.inf, until_s: float = math.inf) -> Result:
+        """The stored result, as it was last labelled. With times, only the tracks on screen between them."""
+        return reading.read_result(self.settled(), video, from_s, until_s)
+
+    def portrait(self, video: AnyPath | int, track: int) -> bytes | None:
+        """The clearest face of one of a result's tracks, as a JPEG of 112 x 112 pixels."""
+        return reading.portrait(self.settled(), video, track)
+
+    def search(
+        self,
+        query: str,
+        *,
+        within: Iterable[AnyPath] = (),
+        same_shot: bool = False,
+        first: bool = False,
+        min_duration_s: float = 0,
+    ) -> Hits:
+        """The stretches where a query such as `Ross and not Joey` holds, by path and time.
+
+        `within` names videos or folders. `same_shot` gives whole shots, in which people need not share a frame.
+        `first` keeps each video's earliest hit.
+        """
+        hits = searching.search_names(self.settled(), query, within, same_shot=same_shot)
+        return hits.narrowed(first=first, min_duration_s=min_duration_s)
+
+    def search_face(
+        self,
+        face: Floats,
+        models: str,
+        *,
+        within: Iterable[AnyPath] = (),
+        first: bool = False,
+        min_duration_s: float = 0,
+    ) -> Hits:
+        """The tracks like this embedding, likest first. `Engine.search_photo` starts from a photo."""
+        hits = searching.search_face(self.settled(), face, models, within)
+        return hits.narrowed(first=first, min_duration_s=min_duration_s)
+
+    def stats(self, within: Iterable[AnyPath] = ()) -> Stats:
+        """Screen time, and who appears with whom, in these videos and folders or in all."""
+        with self.settled().transaction(writes=False):
+            return Selection.within(self.store, within).stats()
+
+    def status(self) -> list[Entry]:
+        """Every file, with a job whose process has died shown as queued."""
+        is_claimed = self.store.locks.is_claimed
+        return [
+            replace(entry, state="queued")
+            if entry.state == "running" and not is_claimed(entry.fingerprint or "")
+            else entry
+            for entry in self.store.files.all()
+        ]
+
+    def retry_failed(self) -> int:
+        """Queue the failed files again, and say how many there were."""
+        return self.store.files.retry_failed()
+
+    def forget_person(self, name: str, *, rehearse: bool = False) -> forgetting.Forgotten:
+        """Takes an exact name, or a stranger's id. With `rehearse`, only says what would go."""
+        return forgetting.forget_person(self.store, name, rehearse=rehearse)
+
+    def forget_video(self, video: AnyPath, *, rehearse: bool = False) -> forgetting.Forgotten:
+        return forgetting.forget_video(self.store, Path(video), rehearse=rehearse)
+
+    def close(self) -> None:
+        self.store.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

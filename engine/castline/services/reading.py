@@ -1,0 +1,48 @@
+"""Reads one video's result, under the names that are shown now."""
+
+from pathlib import Path
+
+from castline.errors import VideoError
+from castline.files import AnyPath
+from castline.model.results import NamedTrack, Result
+from castline.store.results import StoredResult
+from castline.store.tables import Store
+
+
+def result_of(store: Store, video: AnyPath | int) -> tuple[Path, StoredResult]:
+    """A video is given by its path, which comes back as it was given, or by its id."""
+    entry = store.files.get(video if isinstance(video, int) else Path(video))
+    if entry and (result := store.results.get(entry.result_id)):
+        return entry.path if isinstance(video, int) else Path(video), result
+    if isinstance(video, int):
+        raise VideoError(f"the library has no video {video}")
+    raise VideoError(f"{video}: has no result in the library; label it first")
+
+
+def read_result(store: Store, video: AnyPath | int, from_s: float, until_s: float) -> Result:
+    with store.transaction(writes=False):
+        path, result = result_of(store, video)
+        described, directory = store.passes.video(result.pass_id, path), store.people.directory()
+        boxed = store.labels.with_boxes(result.id, from_s=from_s, until_s=until_s)
+        strangers = store.labels.stranger_ids(row for row, _ in boxed)
+    tracks = [
+        NamedTrack(
+            row.track,
+            directory.name_of(row.person),
+            strangers.get(row.person),
+            row.confidence,
+            *(track.shot, track.start_s, track.end_s),
+            track.boxes.tolist(),
+            bool(row.confirmed),
+        )
+        for row, track in boxed
+    ]
+    return Result(described, tracks)
+
+
+def portrait(store: Store, video: AnyPath | int, track: int) -> bytes | None:
+    with store.transaction(writes=False):
+        _, result = result_of(store, video)
+        for row in store.labels.of_tracks(result.id, [track]):
+            return store.tracks.clearest_crop(result.pass_id, row.source, row.start_s, row.end_s)
+    return None

@@ -1,0 +1,54 @@
+"""How arrays are packed into the library's blobs. Spans of time are packed by `model.spans`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from castline.model.arrays import Floats
+from castline.model.tracks import Descriptors
+
+DOUBLE, SINGLE, HALF, ID = map(np.dtype, ("<f8", "<f4", "<f2", "<u4"))
+# No component of a unit vector strays this many deviations, so 8 bits keep a cosine to about 0.001.
+CODED_DEVIATIONS = 5
+
+
+def pack(array: Floats | Sequence[int], kind: np.dtype) -> bytes:
+    return np.asarray(array, kind).tobytes()
+
+
+def unpack(blob: bytes, kind: np.dtype) -> Floats:
+    return np.frombuffer(blob, kind)
+
+
+def unpack_ids(blob: bytes) -> list[int]:
+    ids: list[int] = np.frombuffer(blob, ID).tolist()
+    return ids
+
+
+def unpack_boxes(blob: bytes) -> Floats:
+    return np.frombuffer(blob, DOUBLE).reshape(-1, 5)
+
+
+def pack_faces(faces: Descriptors) -> tuple[bytes, bytes]:
+    return pack(np.column_stack([faces.times_s, faces.strengths, faces.seconds]), DOUBLE), pack(faces.embeddings, HALF)
+
+
+def unpack_faces(facts: bytes, embeddings: bytes, crops: Sequence[bytes] = ()) -> Descriptors:
+    """There must be at least one."""
+    rows = np.frombuffer(facts, DOUBLE)
+    vectors = np.frombuffer(embeddings, HALF).reshape(len(rows) // 3, -1)
+    return Descriptors(rows[0::3], vectors, rows[1::3], rows[2::3], crops)
+
+
+def code_scale(dimensions: int) -> float:
+    return float(127 * dimensions**0.5 / CODED_DEVIATIONS)
+
+
+def pack_codes(vectors: Floats) -> bytes:
+    """Unit vectors as a byte for each component."""
+    return pack(np.rint(vectors * code_scale(vectors.shape[1])).clip(-127, 127), np.dtype(np.int8))
+
+
+def unpack_codes(blob: bytes, dimensions: int) -> Floats:
+    """Still multiplied by `code_scale`, which is cheaper to take off a query."""
+    return np.frombuffer(blob, np.int8).reshape(-1, dimensions).astype(np.float32)

@@ -1,0 +1,205 @@
+"""Upgrades a library of format 1, in one transaction.
+
+Tracks and crops are nearly all of a library's bytes, so their tables are renamed where they lie. Each of its indexes
+becomes a faces pass of a single segment, whose tracklets are already whole tracks.
+"""
+
+import json
+import logging
+import os
+import re
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from castline.errors import LibraryError
+from castline.model.cast import Cast
+from castline.model.corrections import Action, Correction
+from castline.model.passes import Pass
+from castline.model.results import id_prefix
+from castline.model.weights import Weights
+from castline.store.casts import reference_faces
+from castline.store.database import FORMAT_VERSION, schema
+from castline.store.files import in_natural_order
+from castline.store.tables import Store
+
+log = logging.getLogger(__name__)
+
+REPLACED = "files shots corrections labels presence together face_index loans casts cast_people cast_crops".split()  # noqa: SIM905
+CACHE_KILOBYTES = 200_000
+REPORT_EVERY_S = 2.0
+
+
+def migrate(store: Store) -> None:
+    """Does nothing to a library of the current format. A failure or a kill leaves the old one as it was."""
+    db = store.database
+    if db.format == FORMAT_VERSION:
+        return
+    with store.locks.hold("opening"):
+        if db.format == FORMAT_VERSION:  # Another process did it while this one waited.
+            return
+        log.info("upgrading the library in %s to format %d", db.folder, FORMAT_VERSION)
+        cache_size = db.value("PRAGMA cache_size")
+        db.run(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
+        db.run("PRAGMA foreign_keys = OFF")  # Or dropping a table would delete what points at it.
+        try:
+            with store.locks.alone(), db.transaction():
+                _Migration(store).run()
+        except LibraryError as error:
+            raise LibraryError(f"cannot upgrade the library, which is unchanged: {error}") from error
+        db.run("PRAGMA foreign_keys = ON")
+        db.run(f"PRAGMA cache_size = {cache_size}")
+        db.empty_log()
+
+
+def _key(models: str, settings: str, decoder: str) -> str:
+    """Format 1's indexes count as version 1 of each pass, so upgrading analyses nothing again."""
+    values = json.loads(settings or "{}")
+    shots = Pass("shots", 1, {"decoder": decoder, "frame_step_s": values.pop("frame_step_s", None)})
+    faces = Pass("faces", 1, {"models": models, **values}, shots)
+    return Pass("stitching", 1, {"max_gap_s": values.get("max_gap_s")}, faces).key
+
+
+class _Migration:
+    def __init__(self, store: Store) -> None:
+        self._store, self._db = store, store.database
+        self._stranger = cache(store.people.stranger)
+        self._stitching: dict[int, int] = {}
+        """The stitching pass of each index that some path uses."""
+
+    def run(self) -> None:
+        db, videos = self._db, self._db.run("SELECT * FROM videos ORDER BY id")
+        self._change_tables()
+        # An index keeps its id as a faces pass, under a key that no run asks for.
+        rows = [(video["id"], video["fingerprint"], f"format 1, index {video['id']}") for video in videos]
+        db.run_many("INSERT INTO passes VALUES (?, ?, 'faces', ?, NULL, 1)", rows)
+        used = set(db.column("SELECT video_id FROM old_files"))
+        for video in videos:
+            if video["id"] not in used:
+                self._store.passes.note_superseded(video["fingerprint"])
+        videos = [video for video in videos if video["id"] in used]
+        self._move_casts()
+        for video in _reporting(videos):
+            self._move_index(video)
+            self._move_labels(video)
+        self._move_exemplars(videos)
+        self._move_files(max((video["id"] for video in videos), default=0))
+        self._move_corrections()
+        for table in REPLACED:
+            db.run(f"DROP TABLE old_{table}")
+        self._store.casts.delete_unused()
+        db.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _change_tables(self) -> None:
+        db = self._db
+        for index in ("files_by_fingerprint", "corrections_by_video", "corrections_by_action", "labels_to_review"):
+            db.run(f"DROP INDEX {index}")
+        for table, name, old_key, key in (
+            ("tracks", "tracklets", "video_id", "pass_id"),
+            ("thumbnails", "crops", "track_id", "tracklet_id"),
+        ):
+            db.run(f"ALTER TABLE {table} RENAME COLUMN {old_key} TO {key}")
+            db.run(f"ALTER TABLE {table} RENAME TO {name}")
+        db.run("ALTER TABLE tracklets ADD COLUMN is_sure INTEGER NOT NULL DEFAULT 1")
+        for table in REPLACED:
+            db.run(f"ALTER TABLE {table} RENAME TO old_{table}")
+        db.run("ALTER TABLE videos RENAME TO passes")  # This makes the tracklets point at the new table.
+        db.run("DROP TABLE passes")
+        for statement in schema():
+            db.run(statement)
+
+    def _move_casts(self) -> None:
+        db = self._db
+        for digest, models, aliases, weights in db.run("SELECT * FROM old_casts"):
+            rows = db.run("SELECT * FROM old_cast_people WHERE digest = ? ORDER BY position", digest)
+            crops = partial(
+                db.column, "SELECT jpeg FROM old_cast_crops WHERE digest = ? AND position = ? ORDER BY face"
+            )
+            faces = [
+                reference_faces(row["strengths"], row["embeddings"], crops(digest, row["position"])) for row in rows
+            ]
+            names = [row["name"] for row in rows]
+            # Format 1 does not say which names are characters', but a cast was always in order of its actors.
+            cast = Cast(
+                names, faces, models, [], weights and Weights(weights), json.loads(aliases), names != sorted(names)
+            )
+            self._store.casts.keep(replace(self._store.casts.roster(cast), digest=digest))
+
+    def _move_index(self, video: sqlite3.Row) -> None:
+        db, id, labelling = self._db, video["id"], json.loads(video["labelling"])
+        key = _key(video["models"], video["settings"], video["decoder"])
+        pass_id = db.insert("INSERT INTO passes VALUES (NULL, ?, 'stitching', ?, ?, 1)", video["fingerprint"], key, id)
+        self._stitching[id] = pass_id
+        spans = partial(db.value, "SELECT spans FROM old_presence WHERE video_id = ? AND +kind = ?", id)
+        facts = (video[name] for name in ("models", "width", "height", "indexed_s", "damage"))
+        db.run(
+            "INSERT INTO timelines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", pass_id, *facts, spans("shots"), spans("footage")
+        )
+        db.run("INSERT INTO stitches SELECT ?, number, id, shot FROM tracklets WHERE pass_id = ?", pass_id, id)
+        made = (labelling[name] for name in ("cast", "method", "cost", "refined", "version"))
+        state = video["revision"], video["stale"]
+        db.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", id, pass_id, *made, *state)
+
+    def _move_labels(self, video: sqlite3.Row) -> None:
+        db, id = self._db, video["id"]
+        named = cache(partial(self._store.actions.person_in, video["fingerprint"]))
+        labels = []
+        for *place, name, stranger, confidence, confirmed in db.run("SELECT * FROM old_labels WHERE video_id = ?", id):
+            group = stranger and self._stranger(stranger)
+            labels.append((*place, named(name) if name else group, group, confidence, confirmed))
+        db.run_many("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
+        sql = "SELECT kind, who, seconds, spans FROM old_presence WHERE video_id = ? AND who != ''"
+        rows: list[tuple[Any, ...]] = [
+            (id, named(who) if kind == "person" else self._stranger(who), *rest) for kind, who, *rest in db.run(sql, id)
+        ]
+        db.run_many("INSERT INTO presence VALUES (?, ?, ?, ?)", rows)
+        pairs = db.run("SELECT first, second, seconds FROM old_together WHERE video_id = ?", id)
+        rows = [(id, *sorted([named(first), named(second)]), seconds) for first, second, seconds in pairs]
+        db.run_many("INSERT INTO together VALUES (?, ?, ?, ?)", rows)
+        db.run("INSERT INTO face_index SELECT * FROM old_face_index WHERE video_id = ?", id)
+
+    def _move_exemplars(self, videos: list[sqlite3.Row]) -> None:
+        by_prefix = {id_prefix(video["fingerprint"]): video for video in videos}
+        indexes = Counter(map(id_prefix, self._db.column("SELECT fingerprint FROM passes WHERE name = 'faces'")))
+        named = cache(self._store.actions.person_in)
+        for id in self._stitching:
+            rows = []
+            for _, source, tracks, name, *face in self._db.run("SELECT * FROM old_loans WHERE video_id = ?", id):
+                if origin := by_prefix.get(source):  # One whose video has gone could never be forgotten.
+                    numbered_by = self._stitching[origin["id"]] if indexes[source] == 1 else None
+                    rows.append((id, source, numbered_by, tracks, name and named(origin["fingerprint"], name), *face))
+            self._db.run_many("INSERT INTO exemplars VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _move_files(self, last_id: int) -> None:
+        """The path under which the page showed a video keeps that video's id."""
+        files = in_natural_order(self._db.run("SELECT * FROM old_files"))
+        shown: dict[int, bytes] = {}
+        for file in files:
+            if file["video_id"] not in shown or not os.path.isfile(shown[file["video_id"]]):
+                shown[file["video_id"]] = file["path"]
+        rows = []
+        for number, (path, stamp, fingerprint, video_id, *job, recipe) in enumerate(files, last_id + 1):
+            failed = re.fullmatch(r"(.*?)(\{.*\})(.*)", recipe or "")
+            id = video_id if video_id and shown[video_id] == path else number
+            rows.append((id, path, stamp, fingerprint, video_id, *job, failed and _key(*failed.groups())))
+        self._db.run_many("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _move_corrections(self) -> None:
+        actions: dict[str, Action] = {}
+        for _, action, made, *rest, boxes in self._db.run("SELECT * FROM old_corrections ORDER BY id"):
+            correction = replace(Correction(*rest), boxes=json.loads(boxes))
+            actions.setdefault(action, Action(action, made, [])).corrections.append(correction)
+        self._store.actions.add(list(actions.values()))
+
+
+def _reporting(videos: list[sqlite3.Row]) -> Iterator[sqlite3.Row]:
+    reported_s = time.monotonic()
+    for done, video in enumerate(videos):
+        if time.monotonic() - reported_s >= REPORT_EVERY_S:
+            log.info("upgrading the library: %d of %d videos", done, len(videos))
+            reported_s = time.monotonic()
+        yield video

@@ -1,0 +1,251 @@
+-- Format 2. Arrays are little-endian blobs, which codecs.py packs. Paths are the file system's own bytes.
+
+-- What the passes found. Each pass is kept under a content and a key that covers its version, settings and input.
+
+CREATE TABLE IF NOT EXISTS passes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    fingerprint TEXT NOT NULL,  -- SHA-256 of the file
+    name TEXT NOT NULL,
+    key TEXT NOT NULL,
+    input INTEGER REFERENCES passes ON DELETE CASCADE,
+    is_complete INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (fingerprint, key)
+);
+CREATE INDEX passes_by_input ON passes (input);
+
+-- The segments that a pass has finished. A row stands for `number` and the empty ones before `until`.
+CREATE TABLE IF NOT EXISTS segments (
+    pass_id INTEGER NOT NULL REFERENCES passes ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    until INTEGER,              -- null at the video's end
+    found TEXT,                 -- JSON, for the shots pass
+    PRIMARY KEY (pass_id, number)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS tracklets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    pass_id INTEGER NOT NULL REFERENCES passes ON DELETE CASCADE,
+    number INTEGER NOT NULL,    -- its segment, then 24 bits of its id there
+    shot INTEGER NOT NULL,      -- counted from the segment's start
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    boxes BLOB NOT NULL,        -- float64 rows: time_s, left, top, right, bottom
+    faces BLOB NOT NULL,        -- float64 rows: time_s, strength, seconds stood for
+    embeddings BLOB NOT NULL,   -- float16, a row for each face
+    is_sure INTEGER NOT NULL DEFAULT 1,
+    UNIQUE (pass_id, number)
+);
+
+CREATE TABLE IF NOT EXISTS crops (
+    tracklet_id INTEGER NOT NULL REFERENCES tracklets ON DELETE CASCADE,
+    face INTEGER NOT NULL,
+    jpeg BLOB NOT NULL,         -- the aligned crop that was embedded
+    PRIMARY KEY (tracklet_id, face)
+);
+
+-- The stitching pass's result: the whole video's shots, and the tracklets that make up each track.
+CREATE TABLE IF NOT EXISTS timelines (
+    pass_id INTEGER PRIMARY KEY REFERENCES passes ON DELETE CASCADE,
+    models TEXT NOT NULL,
+    width INTEGER NOT NULL,
+    height INTEGER NOT NULL,
+    duration_s REAL NOT NULL,
+    damage TEXT,
+    shots BLOB NOT NULL,        -- uint32 rows: start and end in milliseconds
+    footage BLOB NOT NULL       -- likewise, all that could be read
+);
+
+CREATE TABLE IF NOT EXISTS stitches (
+    pass_id INTEGER NOT NULL REFERENCES passes ON DELETE CASCADE,
+    track INTEGER NOT NULL,
+    tracklet_id INTEGER NOT NULL REFERENCES tracklets ON DELETE CASCADE,
+    shot INTEGER NOT NULL,
+    PRIMARY KEY (pass_id, track, tracklet_id)
+) WITHOUT ROWID;
+CREATE INDEX stitches_by_tracklet ON stitches (tracklet_id);
+
+-- Contents that may have passes which no result uses any more.
+CREATE TABLE IF NOT EXISTS superseded (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- People, and their photos.
+
+CREATE TABLE IF NOT EXISTS people (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT,                  -- the first one; corrections say how it is shown. Null for a stranger
+    stranger TEXT UNIQUE,       -- the id that results give a stranger; it stays when they are named
+    played_by INTEGER REFERENCES people ON DELETE SET NULL,  -- for a character, the actor
+    is_enrolled INTEGER NOT NULL DEFAULT 0  -- the photo cache may hold them
+);
+CREATE INDEX people_by_name ON people (name) WHERE name NOT NULL;
+CREATE INDEX people_by_actor ON people (played_by) WHERE played_by NOT NULL;
+
+-- Cast photos by content, and the faces found in them.
+CREATE TABLE IF NOT EXISTS photos (
+    id INTEGER PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    reader TEXT NOT NULL,       -- all else that decides the faces: models, precision, device, verifier
+    problem TEXT,
+    outline BLOB NOT NULL,      -- float32: the photo at 16 x 16, to notice copies
+    UNIQUE (fingerprint, reader)
+);
+
+CREATE TABLE IF NOT EXISTS photo_faces (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    face INTEGER NOT NULL,
+    numbers BLOB NOT NULL,      -- float32: strength, the box as shares of the photo, then the embedding
+    jpeg BLOB NOT NULL,         -- the aligned crop
+    PRIMARY KEY (photo, face)
+);
+
+-- The enrolled casts that results came from, so labelling again needs no cast folder.
+CREATE TABLE IF NOT EXISTS casts (
+    digest TEXT PRIMARY KEY,
+    models TEXT NOT NULL,
+    weights BLOB                -- the Siamese network's safetensors file, if the cast has one
+);
+
+CREATE TABLE IF NOT EXISTS cast_members (
+    digest TEXT NOT NULL REFERENCES casts ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people,
+    alias_id INTEGER REFERENCES people,  -- their character, or their actor
+    strengths BLOB NOT NULL,    -- float32
+    embeddings BLOB NOT NULL,   -- float32, a row for each reference face
+    PRIMARY KEY (digest, position)
+);
+CREATE INDEX cast_members_by_person ON cast_members (person_id);
+CREATE INDEX cast_members_by_alias ON cast_members (alias_id);
+
+-- The reference faces' aligned crops, kept only with weights, which may need them.
+CREATE TABLE IF NOT EXISTS cast_crops (
+    digest TEXT NOT NULL REFERENCES casts ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    face INTEGER NOT NULL,
+    jpeg BLOB NOT NULL,
+    PRIMARY KEY (digest, position, face)
+);
+
+-- What users said. It points at a face by content, time and place, so it outlives any pass.
+
+CREATE TABLE IF NOT EXISTS corrections (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- the order in which they apply
+    action TEXT NOT NULL,       -- shared by those made, and undone, together
+    made TEXT NOT NULL,
+    kind TEXT NOT NULL CHECK (kind IN ('name', 'group', 'not', 'no_face', 'split', 'rename', 'merge')),
+    person_id INTEGER REFERENCES people ON DELETE CASCADE,
+    new_name TEXT,
+    into_id INTEGER REFERENCES people ON DELETE CASCADE,
+    fingerprint TEXT,           -- null for a rename or a merge, which holds everywhere
+    start_s REAL,
+    end_s REAL,
+    at_s REAL,
+    boxes BLOB                  -- as in tracklets
+);
+CREATE INDEX corrections_by_video ON corrections (fingerprint);
+CREATE INDEX corrections_by_action ON corrections (action);
+CREATE INDEX corrections_by_person ON corrections (person_id, kind);
+CREATE INDEX corrections_by_target ON corrections (into_id);
+
+-- Where forgotten faces were, so that analysing the video again does not store them again.
+CREATE TABLE IF NOT EXISTS erasures (
+    fingerprint TEXT NOT NULL,
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    boxes BLOB NOT NULL
+);
+CREATE INDEX erasures_by_video ON erasures (fingerprint);
+
+-- Results. Copies of a video share one for as long as they are labelled alike.
+
+CREATE TABLE IF NOT EXISTS results (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    pass_id INTEGER NOT NULL REFERENCES passes ON DELETE CASCADE,  -- a stitching pass
+    digest TEXT NOT NULL REFERENCES casts,
+    method TEXT NOT NULL,
+    cost TEXT NOT NULL,
+    refined INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    revision INTEGER NOT NULL DEFAULT 0,  -- rises whenever its labels change or go stale
+    stale INTEGER NOT NULL DEFAULT 0      -- a correction has not reached the labels yet
+);
+CREATE INDEX results_by_pass ON results (pass_id);
+CREATE INDEX results_by_cast ON results (digest);
+CREATE INDEX stale_results ON results (stale) WHERE stale;
+
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- the video id of the page and its API
+    path BLOB NOT NULL UNIQUE,
+    stamp TEXT,                 -- size and times, which say when to read the fingerprint again
+    fingerprint TEXT,
+    result_id INTEGER REFERENCES results ON DELETE SET NULL,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'done', 'partial', 'failed')),
+    error TEXT,
+    progress REAL,
+    failed_key TEXT             -- the stitching pass that it failed to reach
+);
+CREATE INDEX files_by_fingerprint ON files (fingerprint);
+CREATE INDEX files_by_result ON files (result_id);
+
+CREATE TABLE IF NOT EXISTS labels (
+    result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    track INTEGER NOT NULL,     -- its id in the result
+    source INTEGER NOT NULL,    -- stitches.track; the parts of a split track share one
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    person_id INTEGER REFERENCES people ON DELETE CASCADE,
+    grouped_as INTEGER,         -- the stranger that it was last grouped as, who gets their id back from this
+    confidence REAL NOT NULL,
+    confirmed INTEGER NOT NULL,
+    PRIMARY KEY (result_id, track)
+) WITHOUT ROWID;
+CREATE INDEX labels_to_review ON labels (confidence) WHERE NOT confirmed;
+CREATE INDEX labels_by_person ON labels (person_id, confidence);
+
+-- Names that a track had under an earlier cast, so that forgetting the person still finds it.
+CREATE TABLE IF NOT EXISTS former_names (
+    result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    track INTEGER NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    PRIMARY KEY (result_id, track, person_id)
+) WITHOUT ROWID;
+CREATE INDEX former_names_by_person ON former_names (person_id);
+
+-- The exemplars that `refine` gave a result, so a correction labels it again with the same help.
+CREATE TABLE IF NOT EXISTS exemplars (
+    result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    source TEXT NOT NULL,       -- the start of the other video's fingerprint
+    source_pass INTEGER,        -- the stitching pass that numbered `tracks`
+    tracks BLOB NOT NULL,       -- uint32: the ids of the tracks that it sums up
+    person_id INTEGER REFERENCES people ON DELETE CASCADE,  -- only if a user named them
+    strength REAL NOT NULL,
+    seconds REAL NOT NULL,
+    embedding BLOB NOT NULL     -- float16
+);
+CREATE INDEX exemplars_by_result ON exemplars (result_id);
+CREATE INDEX exemplars_by_source ON exemplars (source);
+CREATE INDEX exemplars_by_person ON exemplars (person_id) WHERE person_id NOT NULL;
+
+-- The rest is worked out from the labels, so that a search reads a few rows for each video.
+
+CREATE TABLE IF NOT EXISTS presence (
+    result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    seconds REAL NOT NULL,
+    spans BLOB NOT NULL         -- uint32 rows: start and end in milliseconds
+);
+CREATE INDEX presence_by_result ON presence (result_id);
+CREATE INDEX presence_by_person ON presence (person_id, result_id, seconds);
+
+CREATE TABLE IF NOT EXISTS together (
+    result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    first INTEGER NOT NULL,
+    second INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    PRIMARY KEY (result_id, first, second)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS face_index (
+    result_id INTEGER PRIMARY KEY REFERENCES results ON DELETE CASCADE,
+    spans BLOB NOT NULL,        -- uint32 rows, one a track: start and end in milliseconds
+    codes BLOB NOT NULL         -- int8 rows: a unit vector, scaled
+);

@@ -1,1 +1,0 @@
-"""Detections in, tracks out. Knows no model and no decoder."""
