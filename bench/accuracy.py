@@ -12,15 +12,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageEnhance, ImageFilter
 
+import generated
 from castline import Cast, Engine
-from castline.model.arrays import Faces
 from castline.evaluation.scoring import MISSED, Scores, score
 from castline.evaluation.truth import TrueTrack, read_truth
-from castline.identity.pool import Pool
+from castline.identity.labeller import Labeller
 from castline.identity.online import OnlineLabeller
-from castline.model.weights import Weights
+from castline.model.arrays import Faces
 from castline.model.tracks import Track
-from common import parser, print_table
+from castline.model.weights import Weights
+from common import as_json, parser, print_table
+from generated_library import stored_tracks
 
 METHODS = [("1nn", None), ("avg", None)]
 METHODS += [(method, cost) for method in ("topten", "hsl", "hcsl") for cost in ("euclidean", "normalized")]
@@ -35,15 +37,12 @@ class Reel:
     cast: Cast
 
     def judge(self, labels) -> Scores:
-        tracks = [
-            {"name": x.name, "confidence": x.confidence, "start_s": t.start_s, "end_s": t.end_s, "boxes": t.boxes}
-            for t, x in zip(self.tracks, labels, strict=True)
-        ]
+        tracks = as_json(self.tracks, labels, self.cast)
         truth = [true if true.name in self.cast.names else replace(true, name=None) for true in self.truth]
         return score(truth, {"tracks": tracks})
 
     def run(self, method="auto", cost=None) -> Scores:
-        return self.judge(self.cast.labeller(method, cost or "normalized").label(self.tracks, "v"))
+        return self.judge(generated.labels_of(Labeller.of(self.cast, method, cost or "normalized"), self.tracks))
 
     def siamese(self, weights: Weights) -> Scores:
         return replace(self, cast=replace(self.cast, weights=weights)).run("siamese")
@@ -68,7 +67,7 @@ class Reel:
 
 def load_reel(engine: Engine, video: Path, cast: Path, truth_of: Path | None = None) -> Reel:
     engine.label(video)
-    tracks = engine.library.videos.tracks(engine.library.video_id(video), crops=True)
+    tracks = stored_tracks(engine.library, video)
     return Reel(tracks, read_truth((truth_of or video).with_suffix(".truth.json")), engine.enrol(cast))
 
 
@@ -110,16 +109,14 @@ def nth_photo(reel: Reel, nth: int) -> Reel:
 
 
 def online(reel: Reel) -> Scores:
-    stream = OnlineLabeller(reel.cast.labeller(), "v")
+    stream = OnlineLabeller(Labeller.of(reel.cast), "v")
     said = {track.id: label for arrived in reel.tracks for track, label in stream.update([arrived])}
     return reel.judge([said[track.id] for track in reel.tracks])
 
 
 def refined(clips: list[Reel]) -> list[Scores]:
-    pool, labeller = Pool(), clips[0].cast.labeller()
-    for number, clip in enumerate(clips):
-        pool.add(str(number), clip.tracks, labeller, {})
-    return [clip.judge(pool.relabel(str(number), clip.tracks, labeller)) for number, clip in enumerate(clips)]
+    labels = generated.refined({str(at): clip.tracks for at, clip in enumerate(clips)}, Labeller.of(clips[0].cast))
+    return [clip.judge(own) for clip, own in zip(clips, labels.values(), strict=True)]
 
 
 def confidence_row(title: str, reel: Reel) -> list[object]:

@@ -12,8 +12,8 @@ from insightface.model_zoo import get_model
 from insightface.utils.face_align import norm_crop
 
 from castline.model.arrays import unit
+from castline.model.detections import Detections
 from castline.passes.faces.alignment import align
-from castline.passes.faces.detection import SCORE
 from castline.passes.faces.models import FaceModels
 from castline.runtime.packs import Pack, load_pack
 from common import parser, print_table
@@ -38,16 +38,20 @@ def group_photo() -> np.ndarray:
     return canvas
 
 
+def points_of(faces: Detections) -> np.ndarray:
+    return np.hstack([faces.boxes, faces.landmarks.reshape(-1, 10)])
+
+
 def compare(
     models: FaceModels, rows: np.ndarray, crops: list, embeddings: list, *, every_face: bool = True
 ) -> Agreement:
-    """`rows` holds the other side's faces in Castline's layout; `crops` are BGR."""
+    """`rows` holds the other side's faces as a box, five landmarks and a score; `crops` are BGR."""
     picture = group_photo()
     (faces,) = models.detect(picture[None])
-    gaps = np.abs(rows[:, None, :SCORE] - faces[:, :SCORE]).max(2)
+    gaps = np.abs(rows[:, None, :14] - points_of(faces)).max(2)
     ours, theirs = (gaps.argmin(1), np.arange(len(rows))) if every_face else (np.arange(len(faces)), gaps.argmin(0))
-    levels = np.abs(align(picture, rows).astype(int) - np.array(crops)[..., ::-1]).mean()
-    cosines = (models.embed(align(picture, faces[ours]))[0] * unit(np.concatenate(embeddings))[theirs]).sum(1)
+    levels = np.abs(align(picture, Detections.of_rows(rows).landmarks).astype(int) - np.array(crops)[..., ::-1]).mean()
+    cosines = (models.embed(align(picture, faces.landmarks[ours]))[0] * unit(np.concatenate(embeddings))[theirs]).sum(1)
     return Agreement(len(ours), float(gaps[theirs, ours].max()), float(levels), float(cosines.min()))
 
 
@@ -59,14 +63,12 @@ def against_opencv(pack: Pack, *, exact: bool) -> Agreement:
     _, rows = detector.detect(bgr)
     crops = [embedder.alignCrop(bgr, row) for row in rows]
     rows[:, 2:4] += rows[:, :2]
-    return compare(
-        FaceModels(pack, device="cpu", exact=exact), rows, crops, [embedder.feature(crop).copy() for crop in crops]
-    )
+    return compare(FaceModels(pack, exact=exact), rows, crops, [embedder.feature(crop).copy() for crop in crops])
 
 
 def against_insightface(pack: Pack, *, exact: bool, suppress: bool = True) -> Agreement:
     """Without `suppress`, each of our faces is compared with the nearest of all InsightFace's candidates."""
-    models = FaceModels(pack, device="cpu", exact=exact)
+    models = FaceModels(pack, exact=exact)
     detector, embedder = get_model(str(pack.detector.source)), get_model(str(pack.embedder.source))
     threshold = 0.5 if suppress else models.detect.faint_score - 1e-3
     detector.prepare(-1, input_size=(640, 640), det_thresh=threshold, nms_thresh=0.4 if suppress else 1.0)

@@ -14,8 +14,8 @@ from PIL import Image
 
 from accuracy import load_reel
 from castline import Engine
-from castline.model.arrays import unit
 from castline.demo import HOPPER, portrait
+from castline.model.arrays import unit
 from common import parser, print_table
 
 # Pictures with no human face that come with scikit-image.

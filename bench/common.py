@@ -90,6 +90,15 @@ def loop_clip(clip: Path, times: int, out: Path) -> int:
     return frames
 
 
+def as_json(tracks, labels, cast) -> list[dict]:
+    """Labelled tracks as scoring takes them. A label's person is a position in the cast."""
+    names = {None: None, **dict(enumerate(cast.names))}
+    return [
+        {"name": names[x.person], "confidence": x.confidence, "start_s": t.start_s, "end_s": t.end_s, "boxes": t.boxes}
+        for t, x in zip(tracks, labels, strict=True)
+    ]
+
+
 def print_table(header: list[str], rows: list[list[object]]) -> None:
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")

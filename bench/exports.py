@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import get_args
 
 import castline
+from castline.files import stamp_of
+from castline.model.results import Hit
 from castline.outputs.export import export, export_hits
 from castline.outputs.formats import Format
 from castline.outputs.movie.encoding import GOOD
 from castline.outputs.preview import write_preview
-from castline.model.results import Hit
 from common import CLIP_CASTS, loop_clip, parser, print_table
 
 TEXT_FORMATS = [format for format in get_args(Format) if format != "mp4"]
@@ -69,7 +70,7 @@ def text_row(library: castline.Library, reel: Path, times: int, folder: Path) ->
             return library.portrait(reel, (track - 1) % len(result.tracks) + 1)
 
     with Repeated(folder / "empty") as repeated:
-        repeated.files.fingerprint = lambda *_: result.video.fingerprint
+        repeated.store.files.begin(looped, stamp_of(looped), result.video.fingerprint)
         cells = [cpu_seconds(partial(export, repeated, looped, format, folder / "out")) for format in TEXT_FORMATS]
     looped.unlink()
     return [f"Writing alone, {length_s * times / 3600:.1f} h, {len(tracks):,} tracks", *cells]

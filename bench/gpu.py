@@ -19,7 +19,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 ROOT = Path(__file__).parents[1]
-sys.path += [str(ROOT / "engine"), str(ROOT / "kernels"), str(ROOT / "tests"), str(ROOT)]
+sys.path += [str(ROOT / "engine"), str(ROOT / "kernels"), str(ROOT)]
 if not find_spec("castline_configs"):
     sys.modules["castline_configs"] = import_module("configs")
 
@@ -27,27 +27,33 @@ import av
 import numpy as np
 import torch
 
-from castline.model.arrays import unit
-from castline.cast.enrolment import enrol
+from castline.cast.enrolment import cast_of
+from castline.cast.folder import photos_by_person
+from castline.cast.review import review_photos
 from castline.demo import make_demo
-from castline.services.benchmarking import benchmark
 from castline.evaluation.scoring import score
 from castline.evaluation.truth import read_truth
-from castline.passes.faces.alignment import align
-from castline.passes.faces.detection import SCORE
-from castline.passes.faces.models import FaceModels
-from castline.runtime.packs import load_pack
-from castline.runtime.device import describe
-from castline.runtime.torch_runtime import TorchNetwork
-from castline.execute.local import LocalIndexer, Recipe
+from castline.execute.local import LocalExecutor
+from castline.identity.labeller import Labeller
+from castline.media.opening import open_video
+from castline.model.arrays import unit
+from castline.model.evidence import Evidence
+from castline.model.segments import Run
 from castline.parallel import worker_count
-from castline.settings import load_settings
+from castline.passes.faces.alignment import align
+from castline.passes.faces.models import FaceModels
 from castline.passes.faces.tracker import Associator, Linker
-from castline.media import open_video
-from castline_kernels import neighbours
-from castline_kernels.devices import to_host
+from castline.passes.plan import Recipe
+from castline.passes.stitching import tracks_of
+from castline.runtime.device import choose_device, describe
+from castline.runtime.packs import load_pack
+from castline.runtime.torch_runtime import TorchNetwork
+from castline.services.benchmarking import benchmark
+from castline.settings import load_settings
+from castline_kernels import neighbours, torch_search
+from castline_kernels.devices import CPU, to_host
 from castline_kernels.motion import Samples
-from common import loop_clip
+from common import as_json, loop_clip
 from steps import every_step
 
 
@@ -57,37 +63,33 @@ class Checks:
     def __init__(self, args: argparse.Namespace, work: Path) -> None:
         self.args, self.work, self.pack = args, work, load_pack(args.models)
         self.clip, self.cast_folder = (args.clip, args.cast) if args.clip else make_demo(work)
-        self.reference = FaceModels(self.pack, device="cpu", exact=True, load=TorchNetwork)
-        self.tested = FaceModels(self.pack, device=args.device, load=TorchNetwork)
-        self.gpu = self.tested.gpu
+        self.reference = FaceModels(self.pack, exact=True, load=TorchNetwork)
+        self.tested = FaceModels(self.pack, choose_device(args.device), load=TorchNetwork)
+        self.device = self.tested.device
 
-    def indexer(self, models: FaceModels, preset: str = "balanced") -> LocalIndexer:
-        indexer = LocalIndexer(Recipe(self.pack, load_settings(preset), "pyav", models.device))
-        indexer.loaded = models
-        return indexer
+    def executor(self, models: FaceModels, preset: str = "balanced") -> LocalExecutor:
+        return LocalExecutor(Recipe(self.pack, load_settings(preset), "pyav", str(models.device)), models)
 
-    def labeller(self, models: FaceModels):
-        return enrol(
-            self.cast_folder, lambda paths: list(self.indexer(models).read_photos(paths)), self.pack.id
-        ).labeller()
+    def cast(self, models: FaceModels):
+        photos, read = photos_by_person(self.cast_folder), self.executor(models).read_photos
+        return cast_of(review_photos(photos, lambda paths: list(read(paths))), self.cast_folder, self.pack.id)
 
     def named_tracks(self, models: FaceModels, video: Path) -> list[dict]:
-        tracks = sorted((t for piece in self.indexer(models).index(video) for t in piece.tracks), key=lambda t: t.id)
-        return [
-            {"name": x.name, "confidence": x.confidence, "start_s": t.start_s, "end_s": t.end_s, "boxes": t.boxes}
-            for t, x in zip(tracks, self.labeller(models).label(tracks, "v"), strict=True)
-        ]
+        executor, cast = self.executor(models), self.cast(models)
+        segments = [(step.segment, step.tracklets) for step in executor.analyse(video, Run()) if step.segment]
+        tracks = tracks_of(segments, executor.recipe.settings.max_gap_s)
+        return as_json(tracks, Labeller.of(cast, device=models.device).label(Evidence(tracks), "v"), cast)
 
     def placed(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.tested.device)
+        return torch.from_numpy(array).to(str(self.device))
 
     def check_kernels(self) -> str:
         for ours, theirs in zip(every_step(self.placed), every_step(), strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1 if theirs.dtype == np.uint8 else 1e-4)
-        return "boxes, crops, sketches, histograms and tones as on the CPU"
+        return "boxes, crops, patches, histograms and tones as on the CPU"
 
     def check_nvdec(self) -> str:
-        with open_video(self.clip, gpu=self.gpu) as card, open_video(self.clip) as host:
+        with open_video(self.clip, device=self.device) as card, open_video(self.clip) as host:
             if not card.source.on_gpu:
                 return "MISSING: frames are decoded on the CPU and uploaded"
             size, worst = (card.source.width, card.source.height), 0.0
@@ -105,10 +107,10 @@ class Checks:
         for batch in (pictures[:1], pictures[1:4], pictures[4:5], pictures):  # Captured, padded, replayed and plain.
             found = zip(batch, self.reference.detect(batch), self.tested.detect(self.placed(batch)), strict=True)
             for picture, theirs, ours in found:
-                if len(theirs := theirs[theirs[:, SCORE] > 0.85]):
-                    gaps = abs(theirs[:, None, :SCORE] - ours[:, :SCORE]).max(2)
-                    expected = self.reference.embed(align(picture, theirs))[0]
-                    embedded = self.tested.embed(align(self.placed(picture), ours[gaps.argmin(1)]))[0]
+                if len(theirs := theirs[theirs.scores > 0.85]):
+                    gaps = abs(theirs.landmarks[:, None] - ours.landmarks).max((2, 3))
+                    expected = self.reference.embed(align(picture, theirs.landmarks))[0]
+                    embedded = self.tested.embed(align(self.placed(picture), ours.landmarks[gaps.argmin(1)]))[0]
                     pixels, count = max(pixels, gaps.min(1).max()), count + len(theirs)
                     cosine = min(cosine, (expected * embedded).sum(1).min())
         assert count and pixels < 4 and cosine > 0.97, (count, pixels, cosine)
@@ -119,43 +121,47 @@ class Checks:
         places = random.normal(0, 6, (64, people, 2)).cumsum(0) + random.uniform(0, 900, (people, 2))
         boxes = np.concatenate([places, places + 40], 2).astype(np.float32)
         faces = np.tile(unit(random.normal(size=(people, 128))), (8, 1)).astype(np.float32)
-        for gpu in (None, self.gpu):
-            linker, associator, ids = Linker(embed_every_s=1, gpu=gpu), Associator(max_gap_s=0.5, gpu=gpu), []
+        for device in (CPU, self.device):
+            linker, associator, ids = (
+                Linker(embed_every_s=1, device=device),
+                Associator(max_gap_s=0.5, device=device),
+                [],
+            )
             for numbers in np.arange(64).reshape(8, 8):
                 started, ones = time.perf_counter(), np.ones(8 * people, np.float32)
                 flat = boxes[numbers].reshape(-1, 4)
-                looks = Samples(numbers * 0.2, numbers == 30, numbers < 0, np.arange(9) * people, flat, ones, ones > 0)
-                parents, wanted = linker.update(looks)
-                ids += associator.update(looks, parents, wanted, faces[wanted], ones[wanted]).tolist()
+                samples = Samples(
+                    numbers * 0.2, numbers == 30, numbers < 0, np.arange(9) * people, flat, ones, ones > 0
+                )
+                parents, wanted = linker.update(samples)
+                ids += associator.update(samples, parents, wanted, faces[wanted], ones[wanted]).tolist()
                 took = time.perf_counter() - started
             found.append(ids)
         assert found[0] == found[1]
-        return f"the same tracks; {took / 8 * 1000:.2f} ms a look of {people} faces"
+        return f"the same tracks; {took / 8 * 1000:.2f} ms a sampled frame of {people} faces"
 
     def check_distances(self) -> str:
         random, timings = np.random.default_rng(0), []
         queries, points = (unit(random.normal(size=(count, 128))).astype(np.float32) for count in (100_000, 750))
         runs = queries, np.arange(0, len(queries), 5), points, np.arange(0, len(points), 15)
         for mean in (False, True):
-            with neighbours.on_gpu(self.gpu):
-                neighbours.run_distances(*runs, mean=mean)
-                started = time.perf_counter()
-                found = neighbours.run_distances(*runs, mean=mean)
-                timings.append(f"{(time.perf_counter() - started) * 1000:.0f} ms")
+            neighbours.run_distances(*runs, mean=mean, device=self.device)
+            started = time.perf_counter()
+            found = neighbours.run_distances(*runs, mean=mean, device=self.device)
+            timings.append(f"{(time.perf_counter() - started) * 1000:.0f} ms")
             np.testing.assert_allclose(found, neighbours.run_distances(*runs, mean=mean), atol=1e-4)
         return f"20,000 tracks to 50 clouds, least and mean: {', '.join(timings)}"
 
     def check_neighbours(self) -> str:
         points = unit(np.random.default_rng(0).normal(size=(3000, 128))).astype(np.float32)
-        with neighbours.on_gpu(self.gpu):
-            found, _ = neighbours.nearest(points, points, 5)
+        found, _ = neighbours.nearest(points, points, 5, self.device)
         np.testing.assert_allclose(found, -np.sort(-points @ points.T)[:, :5], atol=1e-3)
-        return "faiss on the GPU" if neighbours.faiss_gpu() else "MISSING faiss-gpu; torch searches in its place"
+        return "faiss on the GPU" if neighbours.faiss_has_gpu() else "MISSING faiss-gpu; torch searches in its place"
 
     def check_decord(self) -> str:
         if not find_spec("decord"):
             return "MISSING"
-        with open_video(self.clip, "decord", self.gpu) as reader:
+        with open_video(self.clip, "decord", self.device) as reader:
             return (
                 f"{len(self.tested.detect(next(reader.frames()).pixels(640, 360)[None])[0])} faces in the first frame"
             )
@@ -191,26 +197,26 @@ class Checks:
             return f"{counts[video] * files / (time.perf_counter() - started):,.0f} frames/s"
 
         def decode(video: Path) -> int:
-            with open_video(video, gpu=self.gpu) as reader:
+            with open_video(video, device=self.device) as reader:
                 return sum(1 for _ in reader.frames())
 
         def index(preset: str):
-            return lambda video: sum(1 for _ in self.indexer(self.tested, preset).index(video))
+            return lambda video: sum(1 for _ in self.executor(self.tested, preset).analyse(video, Run()))
 
         def unbatched(*arguments, **options):
             network = TorchNetwork(*arguments, **options)
             return lambda pixels: network.forward(network.upload(pixels))
 
-        plain = FaceModels(self.pack, device=self.args.device, exact=True, load=unbatched)
+        plain = FaceModels(self.pack, self.device, exact=True, load=unbatched)
 
         def frame_by_frame(video: Path) -> None:
             with open_video(video) as reader:
                 for frame in reader.frames():
                     (faces,) = plain.detect(self.placed(frame.pixels(640, 360)[None]))
-                    for face in faces:
-                        plain.embed(align(self.placed(frame.pixels(1920, 1080)), face[None] * 3))
+                    for landmarks in faces.landmarks:
+                        plain.embed(align(self.placed(frame.pixels(1920, 1080)), landmarks[None] * 3))
 
-        latency = benchmark(self.indexer(self.tested), short, self.labeller(self.tested)).to_json()
+        latency = benchmark(self.executor(self.tested), short, self.cast(self.tested)).to_json()
         return "\n    ".join(
             [
                 f"{lanes} files at once",
@@ -233,13 +239,13 @@ def main() -> None:
     parser.add_argument("--loops", type=int, default=10)
     args, failed = parser.parse_args(), False
 
-    def with_torch(queries, points, count):
-        return neighbours.nearest_with_torch(queries, points, min(count, len(points)), args.device)
+    def with_torch(queries, points, count, device):
+        return torch_search.nearest(queries, points, min(count, len(points)), device)
 
     without_faiss = nullcontext() if find_spec("faiss") else patch("castline.identity.grouping.nearest", with_torch)
     with tempfile.TemporaryDirectory() as work, without_faiss:
         checks = Checks(args, Path(work))
-        print(f"On {describe(checks.gpu)}, torch {torch.__version__}")
+        print(f"On {describe(checks.device)}, torch {torch.__version__}")
         for name in (name for name in vars(Checks) if name.startswith("check_")):
             try:
                 print(f"{name[6:]}: {getattr(checks, name)()}", flush=True)

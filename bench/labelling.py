@@ -1,17 +1,12 @@
 """Time and memory of labelling alone, on made-up embeddings."""
 
 import resource
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 from common import print_table
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from castline.identity.pool import Pool
-from people import World, accuracy
+from generated import World, accuracy, labels_of, refined
 
 
 def footage(world: World, tracks: int, cast: int):
@@ -27,9 +22,9 @@ def main() -> None:
         found, truth = footage(world, tracks, cast)
         for method in ("auto", "hcsl", "hsl", "topten", "avg", "1nn"):
             labeller = world.labeller(range(cast), 15, method=method)
-            labeller.label(found[:20], "v")  # Imports.
+            labels_of(labeller, found[:20])  # Imports.
             started = time.perf_counter()
-            labels = labeller.label(found, "v")
+            labels = labels_of(labeller, found)
             seconds, peak_mb = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
             rows.append(
                 [tracks, cast, method, f"{seconds:.2f}", f"{peak_mb:.0f}", f"{accuracy(labels, truth, labeller):.3f}"]
@@ -41,11 +36,8 @@ def main() -> None:
     for count in (40, 400):
         guests = [[*range(6), *world.random.choice(range(6, 3000), 10, replace=False)] for _ in range(count)]
         videos = {str(number): world.footage(100, among)[0] for number, among in enumerate(guests)}
-        started, pool = time.perf_counter(), Pool()
-        for name, found in videos.items():
-            pool.add(name, found, labeller, {})
-        for name, found in videos.items():
-            pool.relabel(name, found, labeller)
+        started = time.perf_counter()
+        refined(videos, labeller)
         rows.append([count, f"{time.perf_counter() - started:.1f}"])
     print_table(["Videos of 100 tracks", "Seconds to refine"], rows)
 

@@ -3,9 +3,7 @@
 import argparse
 import shutil
 import statistics
-import sys
 import time
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,13 +13,12 @@ from playwright.sync_api import sync_playwright
 
 from castline import Library
 from castline.passes.faces.crops import to_jpeg
-from castline.services.library import face_index
+from castline.services.searching import LEAST_LIKENESS
+from castline.store import face_index
 from common import castline, print_table
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from people import World
+from generated import World, with_views
+from generated_library import MODELS, cast_of, store, timed
 from serving import served
-from stored import MODELS, cast_of, store, timed
 
 VIDEO_S, TRACKS, SHOT_S = 1800, 500, 7.2
 LEADS, GUESTS, GUESTS_A_VIDEO = ["Ross", "Rachel", "Joey", "Monica", "Chandler", "Phoebe"], 3000, 10
@@ -37,10 +34,10 @@ def generate(folder: Path, videos: int, world: World) -> None:
     queries = np.array([world.photos(person, 1).embeddings[0] for person in (0, 1, *range(10, 30))])
     exact, store_index = [], face_index.FaceIndex.replace
 
-    def note_exact_hits(index, video_id, tracks, directions):
-        for row, query in np.argwhere(directions @ queries.T > face_index.LEAST_LIKENESS):
-            exact.append((query, video_id, round(tracks[row].start_s * 1000)))
-        store_index(index, video_id, tracks, directions)
+    def note_exact_hits(index, result_id, tracks, directions):
+        for row, query in np.argwhere(directions @ queries.T > LEAST_LIKENESS):
+            exact.append((query, result_id, round(tracks[row].start_s * 1000)))
+        store_index(index, result_id, tracks, directions)
 
     face_index.FaceIndex.replace = note_exact_hits
     with Library(folder) as library:
@@ -49,7 +46,7 @@ def generate(folder: Path, videos: int, world: World) -> None:
             tracks, _ = world.footage(TRACKS, [*range(len(LEADS)), *guests.tolist()], shares, faces=4)
             edges = (world.random.random((TRACKS, 2)) * 2 + [0, SHOT_S - 2]).tolist()
             tracks = [
-                replace(timed(t, t.shot * SHOT_S + a, t.shot * SHOT_S + b, looks=26), crops=[crop])
+                with_views(timed(t, t.shot * SHOT_S + a, t.shot * SHOT_S + b, samples=26), crops=[crop])
                 for t, (a, b) in zip(tracks, edges, strict=True)
             ]
             store(library, folder / f"season {number // 24 + 1}" / f"{number + 1}.mkv", tracks, cast, shots=shots)
@@ -83,7 +80,7 @@ def python_rows(library: Library, folder: Path) -> list[list[object]]:
     for number, query in enumerate(queries):
         hits = library.search_face(query, MODELS)
         found |= {
-            (number, id, round(hit.start_s * 1000)) for id, hit in zip(hits.video_ids.tolist(), hits, strict=True)
+            (number, id, round(hit.start_s * 1000)) for id, hit in zip(hits.result_ids.tolist(), hits, strict=True)
         }
     ms, hits = timing(lambda: library.search_face(queries[0], MODELS))
     rows.append(["Search by face", ms, f"{len(hits):,} hits; recall {len(found & exact) / len(exact):.4f}"])

@@ -11,9 +11,9 @@ from pathlib import Path
 from accuracy import load_reel
 from cast import timings
 from castline import Engine
+from castline.model.weights import Weights
 from castline.runtime.siamese import Siamese
 from castline.runtime.verifier import Verifier
-from castline.model.weights import Weights
 from castline.training import siamese, verifier
 from common import castline, parser, print_table
 

@@ -49,7 +49,7 @@ def kills(clip: Path, cast: Path, work: Path) -> list[object]:
     loop_clip(clip, 20, work / "long.mp4")
     distinct_copies(work / "long.mp4", work / "videos", 4)
     job, chance = ("label", work / "videos", "--cast", cast, "--json", "--library"), random.Random(0)
-    undisturbed, checkpoints, done = castline(*job, work / "undisturbed").stdout, {}, 0
+    undisturbed, segments, done = castline(*job, work / "undisturbed").stdout, set(), 0
     with Library(work / "killed") as library:
         while done < 50:
             run = start(*job, work / "killed")
@@ -62,11 +62,13 @@ def kills(clip: Path, cast: Path, work: Path) -> list[object]:
                     process.kill()
                 run.wait()
                 done += 1
-            now = dict(library.database.run("SELECT id, indexed_s FROM videos"))
-            assert all(now[id] >= time_s for id, time_s in checkpoints.items()), "a checkpoint was lost"
-            checkpoints = now
+            now = set(
+                map(tuple, library.store.database.run("SELECT pass_id, number FROM segments WHERE found NOT NULL"))
+            )
+            assert now >= segments, "a segment was lost"
+            segments = now
     same = castline(*job, work / "killed").stdout == undisturbed
-    return ["SIGKILLs", f"{done} kills, {sum(checkpoints.values()):.0f} s of footage kept; same results: {same}"]
+    return ["SIGKILLs", f"{done} kills, {len(segments)} segments kept; same results: {same}"]
 
 
 def daemon(clip: Path, cast: Path, work: Path) -> list[object]:
@@ -81,19 +83,19 @@ def daemon(clip: Path, cast: Path, work: Path) -> list[object]:
         for count in range(100, 501, 100):
             for path in files[count - 100 : count]:
                 path.rename(work / "drop" / path.name)
-            while sum(library.files.counts().get(state, 0) for state in ("done", "partial", "failed")) < count:
+            while sum(library.store.files.counts().get(state, 0) for state in ("done", "partial", "failed")) < count:
                 time.sleep(0.5)
             family = [run, *run.children(True)]
             samples.append((round(sum(p.memory_info().rss for p in family) / 1e6), sum(p.num_fds() for p in family)))
         started = time.perf_counter()
         run.terminate()
         run.wait()
-        ((tracks, highest),) = library.database.run("SELECT count(*), max(id) FROM tracks")
-        states = dict(Counter(entry.state for entry in library.files.all()))
+        ((tracks, highest),) = library.store.database.run("SELECT count(*), max(id) FROM tracklets")
+        states = dict(Counter(entry.state for entry in library.store.files.all()))
     stopped = f"stopped in {time.perf_counter() - started:.1f} s"
     return [
         "500 dropped files",
-        f"{states}; indexed twice: {tracks != highest}; (MB, open files): {samples}; {stopped}",
+        f"{states}; analysed twice: {tracks != highest}; (MB, open files): {samples}; {stopped}",
     ]
 
 

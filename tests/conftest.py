@@ -39,7 +39,7 @@ def pack(models_folder):
 
 @pytest.fixture(scope="session")
 def exact_models(pack):
-    return FaceModels(pack, device="cpu", exact=True)
+    return FaceModels(pack, exact=True)
 
 
 @pytest.fixture(scope="session")

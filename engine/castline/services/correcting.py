@@ -25,7 +25,7 @@ from castline.model.results import id_prefix
 from castline.model.tracks import Track
 from castline.services.names import Names, clean_name
 from castline.services.reading import result_of
-from castline.services.upkeep import settle, tidy_people
+from castline.services.upkeep import settle, take_back_names
 from castline.store.corrections import Made
 from castline.store.results import StoredResult
 from castline.store.tables import Store
@@ -133,7 +133,8 @@ class Corrections:
                     raise UsageError(f'that would give two people the name "{who.name}"; undo the later renaming first')
             for content, person in {(row["fingerprint"], row["person_id"]) for row in rows if row["kind"] == "name"}:
                 store.results.mark_stale(store.exemplars.delete_from(id_prefix(content), _carrying(before, person)))
-        tidy_people(store)
+            take_back_names(store)
+        store.people.delete_unused()
         return found[0]
 
     def history(self, limit: int = -1) -> list[Action]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from castline.errors import LibraryError, UsageError, VideoError
-from castline.identity.marks import apply_marks, faces_to_keep
+from castline.identity.marks import apply_marks, faces_to_keep, same_faces
 from castline.model.corrections import Anchor
 from castline.model.evidence import Exemplar
 from castline.model.people import Directory, Who
@@ -16,7 +16,7 @@ from castline.model.results import id_prefix
 from castline.model.tracks import Track
 from castline.services.names import Names, listed
 from castline.services.sources import Source
-from castline.services.upkeep import contents_of, let_go, settle, tidy_people
+from castline.services.upkeep import contents_of, let_go, settle, take_back_names
 from castline.store.labels import Row
 from castline.store.tables import Store
 
@@ -46,15 +46,13 @@ def forget_person(store: Store, name: str, *, rehearse: bool) -> Forgotten:
         names = Names(store)
         who, directory = names.exactly(name), names.directory
         people = set(who.ids) if who.is_stranger else _all_ids(directory, who)
-        once = [row for row in store.labels.once_of_people(people) if row.person not in people]
-        unnamed = [row for row in once if row.person not in directory.people]
-        theirs = _faces_by_content(store, [*store.labels.of_people(people), *unnamed])
+        theirs, tracks, kept = _labelled_faces(store, people, directory)
         others = sorted({directory.shown(id) for id in people if id in directory.people} - {who.name})
         title = f"{who.name} (also {', '.join(others)})" if others else who.name
-        forgotten = Forgotten(title, sum(map(len, theirs.values())), len(theirs), len(once) - len(unnamed))
+        forgotten = Forgotten(title, tracks, len(theirs), kept)
         if not rehearse:
             for content in store.corrections.contents_marking(people):
-                theirs[content] += _given_faces(store, content, people)
+                theirs[content] = [*theirs.get(content, ()), *_given_faces(store, content, people)]
             for content, faces in theirs.items():
                 _erase(store, content, faces)
             store.results.mark_stale(store.exemplars.delete_of(people))
@@ -74,16 +72,35 @@ def _all_ids(directory: Directory, who: Who) -> set[int]:
     return directory.with_other_names(meant)
 
 
-def _faces_by_content(store: Store, rows: list[Row]) -> dict[str, list[Track]]:
-    """Copies that were labelled differently give each face once."""
-    ids, faces = defaultdict(list), defaultdict[str, dict[object, Track]](dict)
+def _labelled_faces(store: Store, people: set[int], directory: Directory) -> tuple[dict[str, list[Track]], int, int]:
+    """By content, the tracks that have their name, or had it last. Then how many those are, and how many stay."""
+    once = [row for row in store.labels.once_of_people(people) if row.person not in people]
+    theirs = _by_content(store, store.labels.of_people(people))
+    unnamed = _by_content(store, [row for row in once if row.person not in directory.people])
+    renamed = _by_content(store, [row for row in once if row.person in directory.people])
+    for content, tracks in unnamed.items():
+        theirs[content] += _besides(tracks, renamed[content])
+    kept = sum(len(_distinct(_besides(tracks, theirs.get(content, [])))) for content, tracks in renamed.items())
+    return {c: tracks for c, tracks in theirs.items() if tracks}, sum(map(len, map(_distinct, theirs.values()))), kept
+
+
+def _by_content(store: Store, rows: list[Row]) -> dict[str, list[Track]]:
+    ids, tracks = defaultdict(list), defaultdict[str, list[Track]](list)
     for row in rows:
         ids[row.result_id].append(row.track)
     for result in filter(None, map(store.results.get, ids)):
-        faces[result.fingerprint] |= {
-            (result.pass_id, t.id): t for _, t in store.labels.with_boxes(result.id, ids[result.id])
-        }
-    return defaultdict(list, {content: list(tracks.values()) for content, tracks in faces.items()})
+        tracks[result.fingerprint] += [track for _, track in store.labels.with_boxes(result.id, ids[result.id])]
+    return tracks
+
+
+def _besides(tracks: list[Track], others: list[Track]) -> list[Track]:
+    same = {at for at, _ in same_faces(tracks, others)}
+    return [track for at, track in enumerate(tracks) if at not in same]
+
+
+def _distinct(tracks: list[Track]) -> set[int]:
+    """Copies that were labelled differently each have the same faces."""
+    return set(range(len(tracks))) - {later for earlier, later in same_faces(tracks, tracks) if earlier < later}
 
 
 def _given_faces(store: Store, content: str, people: set[int]) -> list[Track]:
@@ -148,8 +165,10 @@ def _erasing(store: Store) -> Iterator[None]:
             settle(store)
             with store.transaction():
                 yield
+                take_back_names(store)
         finally:  # Also where it is refused, so that asking again finishes what a killed `forget` left.
-            tidy_people(store, strangers=True)
+            settle(store)
+            store.people.delete_unused(strangers=True)
             is_emptied = store.database.empty_log()
     if not is_emptied:
         raise LibraryError("another process keeps old data in the library's log until it closes")

@@ -27,7 +27,8 @@ class Selection:
         self._store, self._directory = store, store.people.directory()
         by_result: dict[int, Labelled] = {}
         for file in files:  # A moved file counts where it is now.
-            if file.result_id not in by_result or not os.path.isfile(by_result[file.result_id].path):
+            first = by_result.setdefault(file.result_id, file)
+            if first is not file and not os.path.isfile(first.path) and os.path.isfile(file.path):
                 by_result[file.result_id] = file
         by_content = defaultdict(list)
         for file in by_result.values():

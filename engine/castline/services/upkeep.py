@@ -34,13 +34,10 @@ def let_go(store: Store, contents: set[str]) -> None:
         store.passes.note_superseded(fingerprint)
 
 
-def tidy_people(store: Store, *, strangers: bool = False) -> None:
-    """Take back the names that nothing holds any more."""
-    with store.transaction():
-        unnamed = store.people.unname_strangers()
-        store.results.mark_stale({*store.presence.results_with(unnamed), *store.exemplars.delete_of(unnamed)})
-    settle(store)
-    store.people.delete_unused(strangers=strangers)
+def take_back_names(store: Store) -> None:
+    """Strangers whose name no correction holds any more go back to their ids. Call it in the same transaction."""
+    unnamed = store.people.unname_strangers()
+    store.results.mark_stale({*store.presence.results_with(unnamed), *store.exemplars.delete_of(unnamed)})
 
 
 def settle(store: Store, *, wait: bool = True) -> None:

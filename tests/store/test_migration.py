@@ -1,0 +1,143 @@
+"""A library and a corrections file that commit 0c77387 wrote, against its own answers. See format_1/write.py."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+import castline
+from castline.demo import HOPPER
+from castline.store import migration
+from castline.store.database import FILE_NAME, FORMAT_VERSION
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Unpacks the library where the tests' default one is. None of its footage is at its old path."""
+    with tarfile.open(Path(__file__).with_name("format_1") / "released.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return json.loads((tmp_path / "answers.json").read_text())
+
+
+def answers(library):
+    results = {entry.path.name: library.result(entry.path) for entry in library.status() if entry.result_id}
+    people = {each.name for result in results.values() for each in result.people + result.strangers}
+    return {
+        "results": {name: result.to_json() for name, result in results.items()},
+        "hits": {name: [hit.to_json() for hit in library.search(f'"{name}"')] for name in sorted(people)},
+        "stats": library.stats().to_json(),
+        "history": [[each.id, each.made, library.corrections.describe(each)] for each in library.corrections.history()],
+    }
+
+
+def said(answer):
+    """What does not depend on rounding in the labeller."""
+    keys = "id", "name", "stranger", "confirmed", "start_s", "end_s", "boxes"
+    tracks = {name: [[t[key] for key in keys] for t in result["tracks"]] for name, result in answer["results"].items()}
+    return tracks, answer["stats"], answer["history"]
+
+
+def sql(folder, query):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def test_every_answer_and_every_undo_step_is_the_release_s(released):
+    first, *later = released["after_undoing"]
+    with castline.Library() as library:
+        assert json.loads(json.dumps(answers(library))) == first
+        assert {entry.path.name: entry.state for entry in library.status()} == {
+            name: state for name, (state, _) in released["files"].items()
+        }
+        assert library.video(released["files"]["other.mp4"][1]).path.name == "other.mp4"
+        assert library.portrait(f"{released['folder']}/demo.mp4", 2)[:2] == b"\xff\xd8"
+        for expected in later:
+            library.corrections.undo()
+            assert said(json.loads(json.dumps(answers(library)))) == said(expected)
+    assert len(later) == 13
+
+
+def test_the_corrections_file_is_read_and_written_as_before(released, tmp_path, library_folder):
+    content = (tmp_path / "corrections.json").read_bytes()
+    with castline.Library() as library:
+        assert json.loads(library.corrections.dump()) == json.loads(content) and not library.corrections.load(content)
+    with castline.Engine(library=tmp_path / "new") as engine:
+        assert engine.library.corrections.load(content) == 13
+        (other := tmp_path / "other.mp4").write_bytes((tmp_path / "demo.mp4").read_bytes() + b"\0\0\0\x08free")
+        results = {"demo.mp4": engine.label(tmp_path / "demo.mp4", tmp_path / "demo-cast")}
+    results["other.mp4"] = castline.label(other, tmp_path / "demo-cast", library=tmp_path / "new", names="character")
+    for name, result in results.items():
+        expected = released["after_undoing"][0]["results"][name]["tracks"]
+        assert [(t.name, t.confirmed) for t in result.tracks] == [(t["name"], t["confirmed"]) for t in expected]
+
+
+def test_it_has_the_tables_of_a_new_library_and_nothing_superseded(released, tmp_path, library_folder):
+    for folder in (library_folder, tmp_path / "new"):
+        with castline.Library(folder) as library:
+            library.stats()
+
+    def shape(folder):
+        tables = [name for (name,) in sql(folder, "SELECT name FROM sqlite_schema WHERE type = 'table'")]
+        indexes = sql(folder, "SELECT name, sql FROM sqlite_schema WHERE type = 'index' AND sql NOT NULL")
+        return sorted(indexes), {
+            table: [sql(folder, f"PRAGMA {part}({table})") for part in ("table_info", "foreign_key_list")]
+            for table in tables
+        }
+
+    assert shape(library_folder) == shape(tmp_path / "new")
+    assert sql(library_folder, "PRAGMA foreign_key_check") == [] and sql(library_folder, "PRAGMA integrity_check") == [
+        ("ok",)
+    ]
+    assert sql(library_folder, "SELECT count(*) FROM passes WHERE name = 'faces'") == [(4,)]
+
+
+def test_labelling_again_decodes_nothing_and_another_preset_does(released, tmp_path):
+    clip, cast = tmp_path / "demo.mp4", tmp_path / "demo-cast"
+    with castline.Engine() as engine:
+        engine.executor.analyse = engine.executor.read_photos = None
+        result = engine.label(clip, cast)
+    assert result.to_json()["tracks"] == released["after_undoing"][0]["results"]["demo.mp4"]["tracks"]
+    assert {p.name for p in castline.label(clip, cast, preset="fast").people} == {p.name for p in result.people}
+
+
+def test_forgetting_reaches_the_character_too(released):
+    with castline.Library() as library:
+        library.forget_person(HOPPER)
+        names = {person.name for person in library.stats().people}
+    assert "Captain" in names and not names & {HOPPER, "Admiral"}
+
+
+@pytest.mark.parametrize("step", ["_move_labels", "_move_corrections"])
+def test_a_kill_part_way_leaves_the_old_library_whole(released, library_folder, step):
+    before = sql(library_folder, "SELECT * FROM labels")
+    script = (
+        "import os, castline; from castline.store import migration; migration.CACHE_KILOBYTES = 1;"
+        f"migration._Migration.{step} = lambda *_: os._exit(9); castline.Library()"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
+    assert (
+        sql(library_folder, "PRAGMA user_version") == [(1,)] and sql(library_folder, "SELECT * FROM labels") == before
+    )
+    with castline.Library() as library:
+        assert json.loads(json.dumps(answers(library))) == released["after_undoing"][0]
+
+
+def test_it_reports_progress_and_refuses_while_a_job_runs(released, command, library_folder, monkeypatch):
+    monkeypatch.setattr(migration, "REPORT_EVERY_S", 0)
+    with FileLock(library_folder / "locks" / "job-1"):
+        assert "which is unchanged: stop `label`" in command("status").stderr
+    assert "upgrading the library: 3 of 4 videos" in command("status").stderr
+    assert sql(library_folder, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+
+
+def test_doctor_and_backup_leave_it_in_its_format(released, command, library_folder, tmp_path):
+    assert (
+        "its next use upgrades it" in command("doctor").stdout and command("backup", tmp_path / "copy").exit_code == 0
+    )
+    assert [sql(folder, "PRAGMA user_version") for folder in (library_folder, tmp_path / "copy")] == [[(1,)]] * 2

@@ -1,0 +1,159 @@
+"""The review page, in headless Chromium."""
+
+import re
+import shutil
+from itertools import chain
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import castline
+from castline.demo import COLLINS, HOPPER
+from serving import served
+from support.footage import scene, write_video
+
+MARKUP = '<img src=x onerror="document.title=1"> & "co"'
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, demo):
+    folder = tmp_path_factory.mktemp("site")
+    pictures = chain(scene(5, "navy", {HOPPER: 20}), scene(3, "olive", {COLLINS: 150}))
+    tape = write_video(folder / "tape.mpg", pictures, codec="mpeg2video", options={"b": "1M"})
+    (folder / "broken.mp4").write_text("x")
+    with castline.Engine(library=folder / "library") as engine:
+        for video in (shutil.copy(demo[0], folder / "demo.mp4"), tape):
+            engine.label(video, demo[1])
+        with pytest.raises(castline.VideoError):
+            engine.label(folder / "broken.mp4")
+        chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+        with served("--library", folder / "library") as address, sync_playwright() as playwright:
+            assert chromium, "the page's tests need Chromium on the PATH"
+            yield playwright.chromium.launch(executable_path=chromium), address, engine.library
+
+
+@pytest.fixture
+def page(site):
+    browser, address, library = site
+    with browser.new_context(base_url=address) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("request", lambda r: r.url.removeprefix("blob:").startswith(address) or faults.append(r.url))
+        yield page
+    while library.corrections.history():
+        library.corrections.undo()
+    assert faults == []
+
+
+def boxes(page):
+    return page.locator(".box:visible")
+
+
+def test_from_the_library_to_a_box_on_its_face(page):
+    page.goto("/")
+    expect(page.locator("tr", has_text="broken.mp4")).to_contain_text("not a readable video")
+    page.get_by_role("link", name="demo.mp4").click()
+    expect(page.locator(".lane")).to_have_count(2)
+    expect(boxes(page)).to_have_text([COLLINS])
+    page.locator(f".lane i[title^='{HOPPER}']").first.click()
+    expect(boxes(page)).to_have_text([HOPPER])
+    (track,) = page.request.get("/api/videos/1/boxes?start_s=3&end_s=3.1").json()
+    stage, box = page.locator("video").bounding_box(), boxes(page).bounding_box()
+    left, top = ((box[side] - stage[side]) * 640 / stage["width"] for side in "xy")
+    assert [left, top] == pytest.approx(track["boxes"][len(track["boxes"]) // 2][1:3], abs=8)
+    expect(page.get_by_text("preview", exact=True)).to_be_hidden()
+
+
+def test_a_name_stays_text_and_a_correction_shows_at_once(page):
+    page.goto("/#/video?id=1&t=1&track=1")
+    expect(boxes(page)).to_have_text([COLLINS])
+    page.keyboard.press("n")
+    page.get_by_label("Who is this?").fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(boxes(page)).to_have_text([MARKUP])
+    page.locator(".lane-label a", has_text="onerror").click()
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator(".hit").first).to_contain_text("0:00.0")
+    page.get_by_role("link", name="Corrections").click()
+    page.locator("tr").get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("No corrections yet")).to_be_visible()
+
+
+def test_splitting_at_the_playhead(page):
+    page.goto("/#/video?id=1&t=1&track=1")
+    page.get_by_role("button", name="Split here").click()
+    expect(page.locator(".lane i")).to_have_count(5)
+
+
+def test_reviewing_by_key(page, site):
+    page.goto("/#/review")
+    cards = page.get_by_role("listbox").get_by_role("option")
+    expect(cards).to_have_count(6)
+    for key in ("Space", "ArrowRight", "ArrowRight", "Shift+ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator(".count")).to_have_text("3 selected")
+    page.keyboard.press("c")
+    expect(cards).to_have_count(3)
+    assert len(site[2].corrections.history()[0].corrections) == 3
+    page.keyboard.press("z")
+    expect(cards).to_have_count(6)
+    page.keyboard.press("a")
+    page.keyboard.press("f")
+    expect(page.get_by_text("Nothing left to review")).to_be_visible()
+
+
+def test_renaming_and_merging(page):
+    page.goto("/#/people")
+    page.get_by_role("link", name=HOPPER).click()
+    expect(page.locator(".looks img").first).to_have_js_property("naturalWidth", 112)
+    for action, name in (("Rename", "Admiral"), ("Merge into", COLLINS)):
+        page.get_by_role("button", name=action).click()
+        page.locator("dialog input").fill(name)
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_have_text(name)
+    page.keyboard.press("z")
+    expect(page.locator("h1")).to_have_text("Admiral")
+    page.go_back()
+    expect(page.locator(".card")).to_have_count(2)
+
+
+def test_a_hit_plays_at_its_moment_and_stops_at_its_end(page):
+    page.goto("/#/search?q=hoper")
+    expect(page.locator(".empty")).to_contain_text(f'did you mean "{HOPPER}"')
+    page.get_by_label("Names", exact=True).fill("hopper and not collins")
+    page.keyboard.press("Enter")
+    page.locator(".hit").first.click()
+    expect(page.locator(".clock")).to_have_text(re.compile(r"0:0(3\.9|4\.0) /"))
+    expect(page.locator("video")).to_have_js_property("paused", True)
+    expect(boxes(page)).to_have_text([HOPPER])
+
+
+def test_exporting(page, site):
+    for address, choice, name in (
+        ("video?id=1", "Subtitles (SRT)", "demo.castline.srt"),
+        ("search?q=hopper", "JSON", "hits.json"),
+    ):
+        page.goto(f"/#/{address}")
+        expect(page.locator("h1")).to_have_text("Search" if "search" in address else "demo.mp4")
+        page.get_by_text("Export", exact=True).click()
+        with page.expect_download() as started:
+            page.get_by_role("button", name=choice).click()
+        assert started.value.suggested_filename == name and started.value.path().stat().st_size > 50
+
+
+def test_search_by_photo(page, cast):
+    page.goto("/#/search")
+    page.locator("input[type=file]").set_input_files(cast / f"{COLLINS}.jpg")
+    expect(page.locator(".hit")).to_have_count(3)
+
+
+def test_what_a_browser_cannot_play_runs_on_across_previews(page):
+    page.goto("/#/video?id=2&t=4.5")
+    expect(page.get_by_text("preview", exact=True)).to_be_visible()
+    expect(boxes(page)).to_have_text([HOPPER])
+    page.keyboard.press("Space")
+    expect(page.locator(".clock")).to_have_text(re.compile(r"0:0(7\.\d|8\.0) /"))
+    expect(page.locator("video")).to_have_js_property("videoWidth", 320)
