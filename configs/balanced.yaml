@@ -1,6 +1,7 @@
 # The default. Every other preset, and a --config file, overrides these keys.
 
-# Seconds between looks for faces; 0 looks at every frame. Raising it is faster and blurs tracks' edges.
+# Seconds between sampled frames, which are searched for faces; 0 samples every frame.
+# Raising it is faster and blurs tracks' edges.
 look_every_s: 0.2
 # The decoder may drop frames while those it keeps are at most this far apart; 0 keeps all.
 # It is also how far apart frames are first compared for cuts.
@@ -13,7 +14,7 @@ detector_size: 640
 embed_every_s: 1.5
 # A face may go unseen this long and still continue its track. Raising it risks joining two people.
 max_gap_s: 0.5
-# Embeddings and crops stored for a track. Raising it grows the library.
+# Embeddings and crops stored for a track in each minute of the video. Raising it grows the library.
 faces_per_track: 12
 # auto uses the hardware's fastest types (bfloat16 and 8-bit integers on recent CPUs); float32 is the same everywhere.
 precision: auto
