@@ -1,5 +1,6 @@
 """Bounded pipeline stages on threads."""
 
+import gc
 import os
 import sys
 from collections import deque
@@ -15,6 +16,11 @@ Output = TypeVar("Output")
 # Each worker holds decoded frames, and one decoder cannot feed more than this many.
 MAX_WORKERS = 8
 WORKER_NICENESS = 10
+
+
+def collect_rarely() -> None:
+    """For Castline's own processes. Imports and tracks make many objects that last, and hardly any cycles."""
+    gc.set_threshold(100_000)
 
 
 def core_count() -> int:

@@ -1,5 +1,7 @@
 """The `castline` command: a thin layer over the Python API. The engine loads only when a verb uses it."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -20,6 +22,7 @@ from castline.cli.serve import serve
 from castline.cli.train import train
 from castline.cli.unattended import backup, status, watch
 from castline.errors import CastError, CastlineError, UsageError
+from castline.parallel import collect_rarely
 
 
 class _Verbs(click.Group):
@@ -49,9 +52,11 @@ def main() -> None:
     """Say who is on screen when."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name must not end a run in a locale that cannot spell it.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The matrix products here are small, and OpenBLAS's idle threads spin on cores that indexing needs.
+    # The matrix products here are small, and OpenBLAS's idle threads spin on cores that the passes need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # As with Ctrl-C, everything unwinds, so that no draft of an export or a backup stays behind.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+    collect_rarely()
+    atexit.register(gc.freeze)  # Or Python spends a fifth of a second collecting what the system frees anyway.
     show_logs()

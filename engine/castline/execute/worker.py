@@ -13,7 +13,7 @@ import psutil
 
 from castline.errors import WorkerLost
 from castline.execute.remote import Call, Message, Receive, RemoteExecutor, Server
-from castline.parallel import core_count, worker_count
+from castline.parallel import collect_rarely, core_count, worker_count
 from castline.passes.plan import Recipe
 from castline.runtime.device import may_use_gpu
 
@@ -106,6 +106,7 @@ class WorkerExecutor(RemoteExecutor):
 def _serve(recipe: Recipe, lanes: tuple[Connection, ...]) -> None:
     for stop_signal in (signal.SIGINT, signal.SIGTERM):  # The parent decides when to stop.
         signal.signal(stop_signal, signal.SIG_IGN)
+    collect_rarely()
     server = Server(recipe)
 
     def work(lane: Connection) -> None:
