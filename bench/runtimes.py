@@ -9,7 +9,6 @@ import torch
 from castline.runtime.openvino_runtime import OpenVINONetwork
 from castline.runtime.packs import load_pack
 from castline.runtime.torch_runtime import TorchNetwork
-from castline_kernels.devices import CPU
 from common import print_table
 
 
@@ -35,7 +34,7 @@ if __name__ == "__main__":
         "OpenVINO, auto": lambda graph: OpenVINONetwork(graph, exact=False),
         "OpenVINO, float32": lambda graph: OpenVINONetwork(graph, exact=True),
         "ONNX Runtime": onnx_runtime,
-        "torch": lambda graph: TorchNetwork(graph, CPU, exact=True),
+        "torch": lambda graph: TorchNetwork(graph),
     }
     jobs = (pack.detector.graph, (384, 640)), (pack.embedder.graph, (112, 112))
     rows = [[name, *(milliseconds(load(graph), shape) for graph, shape in jobs)] for name, load in runtimes.items()]

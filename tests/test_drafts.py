@@ -10,8 +10,9 @@ from castline.files import visible_files
 
 # The command, stopped by a signal at the moment when its draft is written and not yet delivered.
 STOPPED = """
-import os, pathlib, sys, time
+import os, pathlib, signal, sys, time
 from castline.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits it ignored.
 pathlib.Path.replace = lambda *_: (os.kill(os.getpid(), int(sys.argv[1])), time.sleep(30))
 main(sys.argv[2:])
 """

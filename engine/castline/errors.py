@@ -25,12 +25,20 @@ class ModelError(CastlineError):
     """A model is missing, damaged or of an unknown family, or its device does not work."""
 
 
+class DecoderFault(CastlineError):
+    """A GPU failed to decode a video. That says nothing about the file, which the CPU may read."""
+
+
 class LibraryError(CastlineError):
     """The library cannot be opened or written."""
 
 
 class WorkerLost(CastlineError):
     """The process that was indexing hung, crashed or was stopped. Another attempt may succeed."""
+
+
+class DeviceFault(WorkerLost):
+    """Work on a GPU failed. After some of CUDA's errors nothing works again in that process."""
 
 
 class Busy(CastlineError):

@@ -8,10 +8,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from itertools import islice, repeat
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 # Each worker holds decoded frames, and one decoder cannot feed more than this many.
 MAX_WORKERS = 8
@@ -37,7 +33,7 @@ def give_way() -> None:
         os.nice(WORKER_NICENESS)
 
 
-def ordered_map(
+def ordered_map[Item, Output](
     pool: Executor, work: Callable[[Item], Output], items: Iterable[Item], *, ahead: int
 ) -> Iterator[Output]:
     """Like `pool.map`, but takes at most `ahead` items beyond the one being consumed."""
@@ -54,7 +50,7 @@ def ordered_map(
             future.cancel()
 
 
-def prefetch(items: Iterator[Item], *, ahead: int) -> Generator[Item, None, None]:
+def prefetch[Item](items: Iterator[Item], *, ahead: int) -> Generator[Item, None, None]:
     """Run an iterator on its own thread. Closing the result waits for that thread to let go."""
     with ThreadPoolExecutor(1, "castline-prefetch") as thread:
         for taken in ordered_map(thread, _take_one, repeat(items), ahead=ahead):
@@ -63,7 +59,7 @@ def prefetch(items: Iterator[Item], *, ahead: int) -> Generator[Item, None, None
             yield taken[0]
 
 
-def interleaved(sources: Sequence[Generator[Item, None, None]]) -> Generator[Item, None, None]:
+def interleaved[Item](sources: Sequence[Generator[Item, None, None]]) -> Generator[Item, None, None]:
     """Run the generators at once. Each item comes as soon as it is ready."""
     with ExitStack() as exits:
         for source in sources:
@@ -82,6 +78,6 @@ def interleaved(sources: Sequence[Generator[Item, None, None]]) -> Generator[Ite
                     yield item
 
 
-def _take_one(items: Iterator[Item]) -> list[Item]:
+def _take_one[Item](items: Iterator[Item]) -> list[Item]:
     """Empty at the end."""
     return list(islice(items, 1))

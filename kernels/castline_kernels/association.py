@@ -19,6 +19,7 @@ from castline_kernels.motion import (
     overlap,
     within_reach,
 )
+from castline_kernels.spread import on_cpu
 
 # A profile's box can jump between the whole face and a part of it.
 PART_SIZE_CHANGE = 2.0
@@ -139,7 +140,7 @@ def _start(state: Tracks, box: Array, time_s: float) -> int:
     return track
 
 
-@register_jitable
+@on_cpu
 def associate_samples(
     state: Tracks, work: Workspace, samples: Samples, cues: Cues, max_gap_s: float, track_ids: Array
 ) -> None:

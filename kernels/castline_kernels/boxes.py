@@ -5,7 +5,7 @@ import math
 from numba.extending import register_jitable
 
 from castline_kernels.devices import Array
-from castline_kernels.spread import Spread
+from castline_kernels.spread import on_cpu
 
 SCORE = 14
 # Of the smaller box. For equal boxes it is the usual IoU of 0.3, and it also drops a box on part of a face.
@@ -15,10 +15,10 @@ MAX_FACES = 1000
 DROPPED, UNSETTLED = -1, MAX_FACES
 
 
-@Spread
-def decode(items: tuple[int, int], raw: Array, places: Array, anchors: Array, is_yunet: bool, faces: Array) -> None:
-    """An item is a place in `raw`, as (picture, anchor). An anchor is (column, row, stride)."""
-    for item in range(*items):
+@on_cpu
+def decode(raw: Array, places: Array, anchors: Array, is_yunet: bool, faces: Array) -> None:
+    """A place in `raw` is (picture, anchor). An anchor is (column, row, stride)."""
+    for item in range(len(places)):
         values, anchor, face = raw[places[item, 0], places[item, 1]], anchors[places[item, 1]], faces[item]
         first = len(values) - SCORE
         face[SCORE] = 1 / (1 + math.exp(-values[0]))
@@ -43,13 +43,13 @@ def on_one_face(one: Array, other: Array) -> bool:
     return bool(width * height > MAX_OVERLAP * smaller)
 
 
-@Spread
-def suppress(items: tuple[int, int], faces: Array, first_face: Array, least_score: float, ranks: Array) -> None:
-    """Greedy non-maximum suppression. An item is a picture, whose kept faces are ranked from 0, best first.
+@on_cpu
+def suppress(faces: Array, first_face: Array, least_score: float, ranks: Array) -> None:
+    """Greedy non-maximum suppression. Each picture's kept faces are ranked from 0, best first.
 
     A row of `faces` starts with its box and ends with its score.
     """
-    for picture in range(*items):
+    for picture in range(len(first_face) - 1):
         first, end = first_face[picture], first_face[picture + 1]
         for face in range(first, end):
             ranks[face] = UNSETTLED if faces[face, -1] >= least_score else DROPPED

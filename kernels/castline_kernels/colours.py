@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from castline_kernels.devices import Array
-from castline_kernels.spread import Spread
+from castline_kernels.spread import Spread, on_cpu
 
 
-@Spread
-def count_levels(items: tuple[int, int], pictures: Array, histograms: Array) -> None:
-    """An item is a cell of a grid over a picture. `histograms` is (pictures, grid, grid, 3, bins)."""
+@on_cpu
+def count_levels(pictures: Array, histograms: Array) -> None:
+    """For each cell of a grid over each picture. `histograms` is (pictures, grid, grid, 3, bins)."""
     _, grid, _, _, bins = histograms.shape
     height, width = pictures.shape[1] // grid, pictures.shape[2] // grid
-    for item in range(*items):
+    for item in range(len(pictures) * grid**2):
         picture, down, across = item // grid**2, item // grid % grid, item % grid
         counts = histograms[picture, down, across]
         for channel in range(3):

@@ -36,10 +36,14 @@ def _fill_row(picture: Array, placing: Array, row: int, side: int, pixels: Array
 
 
 @Spread
-def cut_crops(items: tuple[int, int], picture: Array, placings: Array, crops: Array) -> None:
-    """An item is a row of a crop. A placing is where its first pixel lies, and the step to the next, each as (x, y)."""
+def cut_crops(items: tuple[int, int], pictures: Array, placings: Array, crops: Array) -> None:
+    """An item is a row of a crop.
+
+    A placing is where the crop's first pixel lies and the step to the next, each as (x, y), then its picture's number.
+    """
     for item in range(*items):
         face, row = divmod(item, crops.shape[1])
+        picture = pictures[int(placings[face, 4])]
         # A large face is averaged down, since sampling it would alias.
         side = int(math.hypot(placings[face, 2], placings[face, 3]))
         if side <= 1:  # The usual case, which unrolls.

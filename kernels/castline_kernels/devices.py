@@ -1,12 +1,12 @@
-"""The device that work runs on, and helpers that treat NumPy arrays and torch tensors alike."""
+"""The device that work runs on, and helpers that treat arrays in memory and on a GPU alike."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+import castline_kernels
 
 Array = NDArray[Any]
 """As a kernel sees it. On a GPU, Numba passes a device array that is indexed in the same way."""
@@ -30,7 +30,7 @@ CPU = Device()
 
 
 class DeviceArray(Protocol):
-    """A NumPy array or a torch tensor: what the two have in common."""
+    """A NumPy array, or a torch tensor on a GPU. Only kernels and networks may read or write a tensor."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -38,22 +38,32 @@ class DeviceArray(Protocol):
     def device(self) -> Any: ...
     def __len__(self) -> int: ...
     def __getitem__(self, index: Any, /) -> Any: ...
-    def __setitem__(self, index: Any, value: Any, /) -> None: ...
     def reshape(self, shape: tuple[int, ...], /) -> Any: ...
-    def swapaxes(self, first: int, second: int, /) -> Self: ...
 
 
-def library_of(array: DeviceArray) -> ModuleType:
-    """Only a tensor brings in torch."""
-    return np if isinstance(array, np.ndarray) else import_module("torch")
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """Bytes that another library owns, such as a decoder's frames. A kernel sees them as an array."""
+
+    device: Device
+    address: int
+    size: int
+
+    @property
+    def __array_interface__(self) -> dict[str, object]:
+        return {"version": 3, "typestr": "|u1", "shape": (self.size,), "data": (self.address, False)}
 
 
-def to_host(array: DeviceArray) -> Array:
-    return array if isinstance(array, np.ndarray) else np.asarray(library_of(array).asarray(array, device="cpu"))
+def device_of(array: DeviceArray | Memory) -> Device:
+    if isinstance(array, np.ndarray):
+        return CPU
+    return array.device if isinstance(array, Memory) else Device(array.device.index)
 
 
-def empty_beside(array: DeviceArray, shape: tuple[int, ...], kind: str) -> DeviceArray:
-    """On the same device. `kind` names the type of its elements."""
-    library = library_of(array)
-    empty: DeviceArray = library.empty(shape, dtype=getattr(library, kind), device=array.device)
-    return empty
+def empty_on(device: Device, shape: tuple[int, ...], kind: str) -> DeviceArray:
+    """`kind` names the type of its elements."""
+    return castline_kernels.cuda_queue.empty(device, shape, kind) if device.is_gpu else np.empty(shape, kind)
+
+
+def to_host(array: Any) -> Array:
+    return array if isinstance(array, np.ndarray) else castline_kernels.cuda_queue.Download(array).wait()

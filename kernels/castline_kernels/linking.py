@@ -8,6 +8,7 @@ from numba.extending import register_jitable
 from castline_kernels.devices import Array
 from castline_kernels.limits import MIN_OVERLAP, PERSISTENT_S, STEADY_OVERLAP
 from castline_kernels.motion import Samples, copy_row, measure_velocity, overlap
+from castline_kernels.spread import on_cpu
 
 # A rival box with this share of the best one's IoU makes it a contest.
 RIVAL_SHARE = 0.4
@@ -84,7 +85,7 @@ def _follow_patch(state: Chains, samples: Samples, face: int, position: int, par
     return is_altered
 
 
-@register_jitable
+@on_cpu
 def link_samples(state: Chains, samples: Samples, embed_every_s: float, parents: Array, wanted: Array) -> None:
     """For each face, fill in its position in the previous sample (or less than 0) and whether to embed it."""
     for sample in range(len(samples.time_s)):

@@ -7,23 +7,28 @@ import numpy as np
 from numba import njit
 
 import castline_kernels
-from castline_kernels.devices import to_host
+from castline_kernels.devices import Memory, device_of
+
+
+def on_cpu[**Parameters](work: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    compiled: Callable[Parameters, None] = njit(cache=True, nogil=True, error_model="numpy")(work)
+    return compiled
 
 
 class Spread:
     """Decorates `work(items, ...)`, which handles the independent items in `range(*items)`.
 
-    Call it with their count in place of `items`. It runs where its first array lies, and its outputs must be there.
+    Call it with their count in place of `items`, and otherwise with arrays only. It runs where the first lies, and
+    its outputs must be there.
     """
 
     def __init__(self, work: Callable[..., None]) -> None:
-        self.work = work
-        self._on_cpu = njit(cache=True, nogil=True, error_model="numpy")(work)
+        self.work, self._on_cpu = work, on_cpu(work)
 
-    def __call__(self, count: int, *arguments: Any) -> None:
+    def __call__(self, count: int, *arrays: Any) -> None:
         if not count:
             return
-        if getattr(arguments[0], "is_cuda", False):
-            castline_kernels.cuda_spread.launch(self.work, count, arguments)
+        if (device := device_of(arrays[0])).is_gpu:
+            castline_kernels.cuda_spread.launch(self.work, device, count, arrays)
         else:
-            self._on_cpu((0, count), *(each if np.isscalar(each) else to_host(each) for each in arguments))
+            self._on_cpu((0, count), *(np.asarray(each) if isinstance(each, Memory) else each for each in arrays))

@@ -10,11 +10,11 @@ import pytest
 
 from castline.demo import HOPPER, portrait
 from castline.files import beside
-from castline.media.planes import from_planes
 from castline.media.probe import Transfer
 from castline.media.tone import ToneMapped
 from support.decoding import assert_right_or_refused, read
 from support.footage import RATE, counting, write_video
+from support.surfaces import as_surface
 
 both_decoders = pytest.mark.parametrize("decoder", ["pyav", "decord"])
 
@@ -118,8 +118,7 @@ def test_hdr_comes_out_like_the_ordinary_picture(tmp_path, decoder, transfer):
 @pytest.mark.parametrize("transfer", Transfer)
 def test_hdr_from_a_gpu_surface_is_mapped_alike(tmp_path, transfer):
     _, (frame,) = read(write_hdr(tmp_path / "a.mp4", portrait(HOPPER), transfer, 1), "pyav")
-    surface = frame.pixels.coded.frame.reformat(format="p010le")
-    mapped = ToneMapped(lambda width, height, rough: from_planes(surface, width, height, rough), transfer)
+    mapped = ToneMapped(as_surface(frame.pixels.coded, "p010le"), transfer)
     assert distance(mapped(150, 170), frame.pixels(150, 170)) < 5
 
 

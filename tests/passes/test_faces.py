@@ -75,7 +75,7 @@ def test_torch_runtime_agrees_with_the_cpu_runtime(request, which, picture):
     for model, side in ((pack.detector, 160), (pack.embedder, 112)):
         batch = np.stack([picture[60 : 60 + side, left : left + side] for left in (100, 200, 330)])
         expected = load_network(model.graph, CPU, exact=True)(batch)
-        np.testing.assert_allclose(TorchNetwork(model.graph, CPU, exact=True)(batch), expected, atol=2e-3, rtol=1e-3)
+        np.testing.assert_allclose(TorchNetwork(model.graph)(batch), expected, atol=2e-3, rtol=1e-3)
 
 
 def test_the_integer_embedder_agrees_with_floats(pack, exact_models, picture, tmp_path):

@@ -1,40 +1,41 @@
-"""Run by test_cuda.py: compiles the Numba kernels to PTX, standing in for the driver's one question."""
+"""Run by test_cuda.py: builds each kernel as a launch does, standing in for the driver's one question."""
 
+import re
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import numpy as np
-from numba import cuda
-from numba.cuda.typing.typeof import typeof
+import torch
 
-from castline_kernels import association, linking
-from castline_kernels.assignment import workspace
-from castline_kernels.cuda_launch import associate, link
-from castline_kernels.cuda_spread import kernel_for
-from castline_kernels.motion import Samples
+from castline.execute import vetting
+from castline.media.opening import open_video
+from castline_kernels import cuda_compiling
+from castline_kernels.cuda_spread import compiled, described
+from castline_kernels.devices import Memory
 from castline_kernels.spread import Spread
-from steps import every_step
+from support.surfaces import as_surface
 
-flags, numbers, floats = np.zeros(1, bool), np.zeros(1, np.int64), np.zeros((1, 4), np.float32)
-samples = Samples(np.zeros(1), flags, flags, numbers, floats, floats[0], flags)
-cues = association.Cues(numbers.astype(np.int32), numbers, floats, flags)
-examples = [
-    (linking.chains(4), samples, 1.0, cues.parents, flags),
-    (association.tracks(4, 4), workspace(4), samples, cues, 1.0, numbers),
-]
-kernels, on_cpu = dict(zip((link, associate), examples, strict=True)), Spread.__call__
+launches, on_cpu, to_cubin, parameters = {}, Spread.__call__, cuda_compiling.to_cubin, []
 
 
-def noted(self, count, *arguments):
-    kernels[kernel_for(self.work)] = count, arguments
-    on_cpu(self, count, *arguments)
+def noted(self, count, *arrays):
+    launches[self.work] = [described(each if isinstance(each, Memory) else torch.tensor(each)) for each in arrays]
+    on_cpu(self, count, *arrays)
 
 
-Spread.__call__ = noted
-every_step()
-for capability in ((8, 0), (9, 0)):
-    device = SimpleNamespace(compute_capability=capability)
-    with patch("numba.cuda.dispatcher.get_current_device", return_value=device):
-        for kernel, arguments in kernels.items():
-            ptx, _ = cuda.compile_ptx(kernel.py_func, tuple(map(typeof, arguments)), cc=capability)
-            print(ptx.split(".target ")[1].split()[0])
+def counted(ptx, capability):
+    parameters[:] = re.findall(r"\.param \.(\w+)", re.search(r"\.entry [^(]*\((.*?)\)", ptx, re.DOTALL)[1])
+    return to_cubin(ptx, capability)
+
+
+Spread.__call__, cuda_compiling.to_cubin = noted, counted
+with vetting.built_in_clip() as clip, open_video(clip) as reader:
+    vetting.through_kernels([as_surface(frame.pixels) for frame in reader.frames()])
+with patch("numba.cuda.dispatcher.get_current_device", return_value=SimpleNamespace(compute_capability=(8, 0))):
+    for work, arrays in launches.items():
+        layouts, fields = zip(*arrays, strict=True)
+        path, name = compiled(work, layouts, (8, 0))
+        assert path.read_bytes().startswith(b"\x7fELF") and name.encode() in path.read_bytes()
+        assert parameters == ["u64"] * (1 + sum(map(len, fields)))
+        with patch.object(cuda_compiling, "to_ptx", None):
+            assert compiled(work, layouts, (8, 0)) == (path, name)
+        print(work.__name__)

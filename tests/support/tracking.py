@@ -3,15 +3,14 @@
 import numpy as np
 
 from castline.passes.faces.tracker import Associator, Linker
-from castline_kernels.devices import CPU
 from castline_kernels.motion import Samples
 
 IDENTITIES = np.eye(256, dtype=np.float32)
 
 
-def track(sightings, *, cuts=(), batch=4, embed_every_s=1.5, device=CPU):
+def track(sightings, *, cuts=(), batch=4, embed_every_s=1.5):
     """Each sample lists (person, left, top). Gives each sample's track ids and the number of faces embedded."""
-    linker, associator = Linker(embed_every_s=embed_every_s, device=device), Associator(max_gap_s=0.5, device=device)
+    linker, associator = Linker(embed_every_s=embed_every_s), Associator(max_gap_s=0.5)
     ids, embedded = [], 0
     for start in range(0, len(sightings), batch):
         part = sightings[start : start + batch]

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from importlib.metadata import version
 from time import monotonic, sleep
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import httpx2
 import tenacity
@@ -20,7 +20,6 @@ from castline.errors import CastlineError, UsageError
 log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
-Answer = TypeVar("Answer")
 
 # The API allows 200 requests a minute to a client that gives a contact, and 10 to one that does not.
 API_GAP_S = 0.35
@@ -173,7 +172,7 @@ def _retry_after_s(response: httpx2.Response) -> float:
         return 0
 
 
-def _patiently(url: str, request: Callable[[], Answer]) -> Answer:
+def _patiently[Answer](url: str, request: Callable[[], Answer]) -> Answer:
     host = httpx2.URL(url).host
 
     def trouble(attempt: tenacity.RetryCallState) -> BaseException | None:

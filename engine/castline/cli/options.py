@@ -2,25 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
 from castline.choices import Cost, Decoder, Method, NameKind, Preset
 
-Verb = TypeVar("Verb", bound=Callable[..., Any])
-
 # The engine reports a missing or unreadable path itself, so that one bad input does not stop the rest.
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def choice(name: str, allowed: Any, default: str, explanation: str, *, first: bool = False) -> Callable[[Verb], Verb]:
+def choice[Verb: Callable[..., Any]](
+    name: str, allowed: Any, default: str, explanation: str, *, first: bool = False
+) -> Callable[[Verb], Verb]:
     return click.option(
         name, type=click.Choice(get_args(allowed)), default=default, show_default=True, help=explanation, is_eager=first
     )
 
 
-def all_of(*options: Callable[[Any], Any]) -> Callable[[Verb], Verb]:
+def all_of[Verb: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[Verb], Verb]:
     def apply(verb: Verb) -> Verb:
         for option in reversed(options):
             verb = option(verb)

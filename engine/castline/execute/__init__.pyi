@@ -1,1 +1,2 @@
 from . import cluster as cluster
+from . import vetting as vetting

@@ -6,16 +6,19 @@ import logging
 import threading
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
-from castline import cast, media, passes, runtime
+from castline import cast, execute, media, passes, runtime
+from castline.errors import DecoderFault
 from castline.model.cast import PhotoFaces
 from castline.model.segments import Run, Step
 from castline.model.streams import Stream
 from castline.parallel import worker_count
 from castline.passes.plan import Recipe
 from castline.runtime.device import choose_device, describe
+from castline_kernels.devices import CPU
 
 log = logging.getLogger(__name__)
 
@@ -27,28 +30,46 @@ class LocalExecutor:
 
     def __init__(self, recipe: Recipe, models: passes.FaceModels | None = None) -> None:
         self.recipe, self._models = recipe, models
-        self._loading = threading.Lock()
+        self._decoding, self._loading = CPU, threading.Lock()
 
     def models(self) -> passes.FaceModels:
         with self._loading:
             if self._models is None:
-                device = choose_device(self.recipe.device)
-                if self.recipe.device == "auto":
-                    log.info("running on %s", describe(device))
-                load, exact = passes.FaceModels, self.recipe.settings.precision == "float32"
                 with ThreadPoolExecutor(1) as thread:  # Loading the networks leaves the interpreter free.
-                    loading = thread.submit(load, self.recipe.pack, device, exact=exact)
+                    loading = thread.submit(self._load)
                     passes.load_kernels()
                     self._models = loading.result()
+                if self.recipe.device == "auto":
+                    log.info("running on %s", describe(self._models.device))
             return self._models
 
-    def open(self, source: Path | Stream) -> AbstractContextManager[media.reader.VideoReader]:
-        rough = self.recipe.settings.frame_step_s > 0
-        return media.open_video(source, self.recipe.decoder, self.models().device, rough=rough)
+    def _load(self) -> passes.FaceModels:
+        recipe, device = self.recipe, choose_device(self.recipe.device)
+        exact = recipe.settings.precision == "float32"
+        if device.is_gpu and (trusted := execute.vetting.trusted_parts(recipe.pack, device, exact, recipe.device)):
+            models, self._decoding = trusted
+            return models
+        return passes.FaceModels(recipe.pack, exact=exact)
+
+    def open(self, source: Path | Stream, *, on_cpu: bool = False) -> AbstractContextManager[media.reader.VideoReader]:
+        self.models()
+        device, rough = CPU if on_cpu else self._decoding, self.recipe.settings.frame_step_s > 0
+        return media.open_video(source, self.recipe.decoder, device, rough=rough)
 
     def analyse(self, path: Path | Stream, run: Run, *, live: bool = False) -> Generator[Step, None, None]:
-        with self.open(path) as reader:
-            yield from passes.pipeline.analyse(reader, self.models(), self.recipe.settings, run, live=live)
+        """If a GPU fails to decode, the CPU takes over at that segment. Live steps cannot be taken back like that."""
+        for on_cpu in (live, True):
+            try:
+                with self.open(path, on_cpu=on_cpu) as reader:
+                    steps = passes.pipeline.analyse(reader, self.models(), self.recipe.settings, run, live=live)
+                    with closing(steps):
+                        for step in steps:
+                            yield step
+                            if step.segment and step.segment.until:
+                                run = replace(run, first=step.segment.until)
+                return
+            except DecoderFault as fault:
+                log.warning("%s: decoding on the CPU from %d s, since the GPU failed (%s)", path, run.start_s, fault)
 
     def seekable_length_s(self, path: Path) -> float | None:
         with media.probe.open_container(path) as container:

@@ -10,7 +10,7 @@ from logging.handlers import QueueHandler
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from castline.errors import CastlineError, WorkerLost
+from castline.errors import CastlineError, DeviceFault, WorkerLost
 from castline.execute.local import LocalExecutor
 from castline.model.cast import PhotoFaces
 from castline.model.segments import Run, Step
@@ -63,8 +63,9 @@ class Server:
             yield message
 
     def _outcome(self, call: Call) -> Iterator[Message]:
+        lost = WorkerLost
         try:
-            self._executor.models()
+            lost = DeviceFault if self._executor.models().device.is_gpu else WorkerLost
             yield Message(Kind.LOADED)
             answer = getattr(self._executor, call.method)(*call.arguments)
             for item in answer if isinstance(answer, Iterator) else [answer]:
@@ -73,7 +74,7 @@ class Server:
         except CastlineError as error:
             yield Message(Kind.END, error)
         except Exception as error:  # One odd file must not end the run.
-            yield Message(Kind.END, WorkerLost(f"{type(error).__name__}: {error}"))
+            yield Message(Kind.END, lost(f"{type(error).__name__}: {error}"))
 
 
 class RemoteExecutor(ABC):
@@ -110,12 +111,14 @@ class RemoteExecutor(ABC):
                     logger.handle(message.value)
             if not message:
                 raise WorkerLost(f"decoding hung for {wait_s:.0f} s")
+            if isinstance(message.value, DeviceFault):
+                raise message.value
         if message.value:
             raise message.value
 
     @abstractmethod
     def _sending(self, call: Call) -> AbstractContextManager[Receive]:
-        """Leaving it by an exception kills the worker, which is still busy and cannot be freed in another way."""
+        """Leaving it by an exception kills the worker, which is still busy or has lost its GPU."""
 
     @abstractmethod
     def close(self) -> None: ...

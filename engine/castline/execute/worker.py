@@ -13,7 +13,7 @@ import psutil
 
 from castline.errors import WorkerLost
 from castline.execute.remote import Call, Message, Receive, RemoteExecutor, Server
-from castline.parallel import collect_rarely, core_count, worker_count
+from castline.parallel import collect_rarely, core_count
 from castline.passes.plan import Recipe
 from castline.runtime.device import may_use_gpu
 
@@ -59,8 +59,8 @@ class WorkerExecutor(RemoteExecutor):
     @classmethod
     def for_this_machine(cls, recipe: Recipe, least_lanes: int = 1) -> "WorkerExecutor":
         if may_use_gpu(recipe.device):  # One run keeps one NVDEC engine busy, and one process can merge batches.
-            lanes = max(2, worker_count(), least_lanes)
-            return cls(recipe, lanes, width=lanes)
+            processes, lanes = map(int, os.environ.get("PLAN", "1,8").split(","))
+            return cls(recipe, lanes, processes, width=lanes * processes)
         affordable = psutil.virtual_memory().available // PROCESS_BYTES
         processes = max(1, min(round(core_count() / CORES_A_PROCESS), affordable))
         # The second lane fills the gaps between files.

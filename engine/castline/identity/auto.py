@@ -94,7 +94,7 @@ class _SelfLabeller:
                 continue
             rows = np.flatnonzero(self._owner == group)
             side = np.unique(evidence(self._summary[rows])[:, is_sure].argmax(1), return_inverse=True)[1]
-            sides = Summary.of(membership(side, side.max() + 1) @ self._tracks[rows])
+            sides = Summary.of(membership(side, int(side.max()) + 1) @ self._tracks[rows])
             # Both may as well be sure because the photos show the very person whom the user named.
             alike = sides.direction @ sides.direction.T / np.outer(sides.reliability, sides.reliability)
             if alike.min() < APART_SHARE:

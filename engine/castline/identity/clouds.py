@@ -6,7 +6,7 @@ addition. docs/methods.md explains the constants and how they were chosen.
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -42,10 +42,8 @@ MEASURED_PAIRS = 20_000
 # Two faces in a frame that are more alike than this are left out, as one person seen twice.
 MIRROR_COSINE = 0.5
 
-Count = TypeVar("Count", float, Floats)
 
-
-def co_occurrence_penalty(times_together: Count) -> Count:
+def co_occurrence_penalty[Count: (float, Floats)](times_together: Count) -> Count:
     penalty: Count = CO_OCCURRENCE_PENALTY * times_together**0.5
     return penalty
 
@@ -117,11 +115,11 @@ class Calibration:
         spread = least_spread + trust * max(0, cosines.std() - least_spread)
         return cls(float(offset), float(spread))
 
-    def weigh(self, cosine: Floats, reliability: Floats, agreement: Floats | float = 1.0) -> Floats:
+    def weigh[Number: (float, Floats)](self, cosine: Number, reliability: Number, agreement: Any = 1.0) -> Number:
         """The log likelihood ratio of one person to two. `reliability` is the product of the pair's."""
         expected = agreement * reliability
         even = self.offset + expected * (EVEN_SHARE + LOOKALIKE_SHARE * reliability)
-        evidence: Floats = expected * (cosine - even) / self.spread**2
+        evidence: Number = expected * (cosine - even) / self.spread**2
         return evidence
 
     def each_with_each(self, rows: Summary, columns: Summary, agreement: Floats | float = 1.0) -> Floats:

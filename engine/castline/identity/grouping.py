@@ -1,12 +1,12 @@
 """Groups tracks that show one person, surest pairs first. It needs no cast."""
 
-from collections import Counter
+import math
 from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from castline.identity.clouds import Calibration, Summary, co_occurrence_penalty
+from castline.identity.clouds import MAX_RELIABILITY, Calibration, Summary, co_occurrence_penalty
 from castline.identity.footage import membership
 from castline.model.arrays import Floats, Ints
 from castline_kernels.devices import CPU, Device
@@ -39,24 +39,29 @@ def _merge_neighbours(
     evidence = calibration.weigh(cosines, reliability)
     rows, ranks = np.nonzero((evidence > least) & (neighbours != np.arange(len(clouds))[:, None]))
     order = np.argsort(-evidence[rows, ranks], kind="stable")
-    others, times, ends = co_occurring.indices.tolist(), co_occurring.data.tolist(), co_occurring.indptr.tolist()
-    seen_with = [Counter(dict(zip(others[a:b], times[a:b], strict=True))) for a, b in pairwise(ends)]
     members = [[index] for index in range(len(clouds))]
-    root = list(range(len(clouds)))
-    refused = set()
+    root, refused = np.arange(len(clouds)), set()
+    lengths, signals = np.linalg.norm(clouds[:, :-1], axis=1).tolist(), clouds[:, -1].tolist()
+    others, times, ends = co_occurring.indices, co_occurring.data, co_occurring.indptr.tolist()
+    seen_with = [np.arange(*span) for span in pairwise(ends)]
     for first, second in zip(rows[order].tolist(), neighbours[rows, ranks][order].tolist(), strict=True):
-        small, large = sorted((root[first], root[second]), key=lambda index: (len(members[index]), index))
+        small, large = root.item(first), root.item(second)
+        if (len(members[small]), small) > (len(members[large]), large):
+            small, large = large, small
         if small == large or (small, large) in refused:
             continue
         # Either side may have grown since the search, so weigh the pair again as it is now.
-        pair = Summary.of(clouds[[small, large]])
-        now = calibration.weigh(pair.direction[0] @ pair.direction[1], pair.reliability.prod())
-        if now - co_occurrence_penalty(sum(seen_with[large][member] for member in members[small])) <= least:
+        cosine = float(clouds[small, :-1] @ clouds[large, :-1]) / (lengths[small] * lengths[large])
+        now = calibration.weigh(
+            cosine, math.prod(min(signals[i] / lengths[i], MAX_RELIABILITY) for i in (small, large))
+        )
+        near = seen_with[small]
+        if now <= least or now - co_occurrence_penalty(float(times[near] @ (root[others[near]] == large))) <= least:
             refused.add((small, large))
             continue
         clouds[large] += clouds[small]
-        seen_with[large].update(seen_with[small])
+        lengths[large], signals[large] = math.sqrt(clouds[large, :-1] @ clouds[large, :-1]), clouds.item(large, -1)
+        seen_with[large] = np.concatenate([seen_with[large], near])
         members[large] += members[small]
-        for member in members[small]:
-            root[member] = large
+        root[members[small]] = large
     return np.unique(root, return_inverse=True)[1]

@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from castline.model.evidence import Constraint, Label
 
-Group = TypeVar("Group", bound=Hashable)
 
-
-def inherit_ids(members: Iterable[tuple[Group, str | None, str]], in_use: Collection[str] = ()) -> dict[Group, str]:
+def inherit_ids[Group: Hashable](
+    members: Iterable[tuple[Group, str | None, str]], in_use: Collection[str] = ()
+) -> dict[Group, str]:
     """Give each group the id that most of its members had, so an id survives growth. Ties go to the earliest.
 
     A member is its group, the id it had, and an id to use if the group inherits none. No new id is one `in_use`.

@@ -44,7 +44,7 @@ class FrameDropper:
         decoder = self._decoder
         if not self._step_ticks:
             return packets
-        if decoder.codec.intra_only or decoder.name in CLOSED_CODECS:
+        if decoder.codec.intra_only or decoder.codec.canonical_name in CLOSED_CODECS:
             return self._trimmed(packets, lambda _: True)
         if decoder.name in NAL_CODECS and decoder.field_order <= PROGRESSIVE:  # Otherwise a packet can be half a frame.
             units = NalFormat(decoder)

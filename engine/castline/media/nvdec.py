@@ -1,7 +1,6 @@
 """Decoding on a GPU that leaves frames there."""
 
 import torch
-from av.codec import Codec
 from av.codec.hwaccel import HWAccel
 
 from castline_kernels.devices import Device
@@ -14,8 +13,3 @@ def accelerator(device: Device) -> HWAccel:
     torch.cuda.current_stream().synchronize()
     options: dict[str, object] = {"primary_ctx": "0", "current_ctx": "1"}
     return HWAccel("cuda", device.gpu, allow_software_fallback=False, options=options, is_hw_owned=True)
-
-
-def try_opening(device: Device) -> None:
-    """Raises what FFmpeg does if this GPU has no decoder."""
-    accelerator(device).create(Codec("h264"))

@@ -39,8 +39,8 @@ def open_video(
             why = ", since the GPU cannot"
             with suppress(VideoError, RuntimeError):
                 container = stack.enter_context(open_container(location, media.nvdec.accelerator(device)))
-                opened = reader(container, *probe(container, location))
-        if opened is None or not opened.source.on_gpu:
+                opened = reader(container, *probe(container, location, device))
+        if opened is None or not opened.source.device.is_gpu:
             stack.close()
             container = stack.enter_context(open_container(location))
             opened = reader(container, *probe(container, location, rough=rough, duration_s=duration_s))

@@ -1,4 +1,4 @@
-"""Turns a decoded PyAV frame into upright RGB, wherever it lies: in memory or on the GPU."""
+"""Turns a decoded PyAV frame into upright RGB, on the CPU."""
 
 import threading
 from collections import defaultdict
@@ -9,10 +9,8 @@ import numpy as np
 from av.filter.graph import Graph
 from av.video.reformatter import VideoReformatter
 
-from castline import media
 from castline.media.probe import Orientation
 from castline.model.arrays import Bytes
-from castline_kernels.devices import DeviceArray, library_of
 
 # FFmpeg's numbers for colour matrices.
 UNSPECIFIED, RESERVED, YCGCO, BT2020 = 2, 3, 8, 9
@@ -23,18 +21,15 @@ class FramePixels:
     frame: av.VideoFrame
     orientation: Orientation
 
-    def __call__(self, width: int, height: int, *, rough: bool = False) -> DeviceArray:
+    def __call__(self, width: int, height: int, *, rough: bool = False) -> Bytes:
         turn = self.orientation
         if turn.transpose:
             width, height = height, width
-        if self.frame.format.name == "cuda":
-            picture: DeviceArray = media.planes.from_planes(self.frame, width, height, rough)
-        else:
-            picture = _with_ffmpeg(self.frame, width, height, rough)
+        picture = _with_ffmpeg(self.frame, width, height, rough)
         if turn.transpose:
             picture = picture.swapaxes(0, 1)
         axes = [axis for axis, flip in enumerate((turn.flip_y, turn.flip_x)) if flip]
-        return library_of(picture).flip(picture, axes) if axes else picture
+        return np.flip(picture, tuple(axes)) if axes else picture
 
 
 class _Converters(threading.local):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import TypeAlias
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -19,8 +18,9 @@ from av.video.codeccontext import VideoCodecContext
 from castline.errors import VideoError
 from castline.model.streams import Stream
 from castline.parallel import worker_count
+from castline_kernels.devices import CPU, Device
 
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
+type Packet = "av.Packet[av.VideoStream]"
 
 SEMI_PLANAR_FORMATS = ("nv12", "p010le", "p016le")
 MAX_SIDE = 16_384
@@ -65,8 +65,8 @@ class VideoSource:
     """The container's start, which a player shows as 0."""
     frame_s: float
     """The usual length of a frame."""
-    on_gpu: bool
-    """Frames come as GPU surfaces in a format that `planes.from_planes` reads."""
+    device: Device
+    """Where its frames lie once they are decoded."""
     header_end_s: float | None
     """Where the header says the picture ends."""
     hdr: Transfer | None = None
@@ -102,10 +102,16 @@ def open_container(location: Path | Stream, hardware: HWAccel | None = None) -> 
 
 
 def probe(
-    container: InputContainer, location: Path | Stream, *, rough: bool = False, duration_s: float | None = None
+    container: InputContainer,
+    location: Path | Stream,
+    device: Device = CPU,
+    *,
+    rough: bool = False,
+    duration_s: float | None = None,
 ) -> tuple[VideoSource, list[Packet]]:
     """Also gives back the packets that it had to read, since a stream cannot be rewound.
 
+    `device` is the GPU that the container was opened for.
     `rough` lets the decoder give pictures that are good enough for faces, and not for showing.
     `duration_s` is how long an earlier reading found the video to be.
     """
@@ -135,7 +141,7 @@ def probe(
         orientation,
         start_s,
         frame_s=float(1 / (stream.guessed_rate or 25)),
-        on_gpu=frame.format.name == "cuda" and getattr(frame.sw_format, "name", "") in SEMI_PLANAR_FORMATS,
+        device=device if getattr(frame.sw_format, "name", "") in SEMI_PLANAR_FORMATS else CPU,
         header_end_s=None if end_s is None else end_s - start_s,
         hdr=next((hdr for hdr in Transfer if hdr in (frame.color_trc, decoder.color_trc)), None),
         stamps_are_times=stamps_are_times,

@@ -6,12 +6,14 @@ from itertools import dropwhile, islice
 
 import av
 
+from castline.errors import DecoderFault
 from castline.media.clock import Clock
 from castline.media.concealment import Mishap, vetted
 from castline.media.dropping import FrameDropper
 from castline.media.pixels import FramePixels
 from castline.media.probe import Packet, clock_may_restart
 from castline.media.reader import Frame, VideoReader
+from castline.media.surfaces import Surface
 
 SEEK_MARGIN_S = 2.0
 
@@ -38,7 +40,9 @@ class PyAVReader(VideoReader):
                 clock.skip(length_s)
                 continue
             time_s, end_s = clock.place(None if stamp is None else stamp * tick_s, length_s)
-            yield Frame(time_s, end_s, FramePixels(frame, source.orientation), after_damage=damaged)
+            turn, device = source.orientation, source.device
+            pixels = Surface(frame, turn, device) if device.is_gpu else FramePixels(frame, turn)
+            yield Frame(time_s, end_s, pixels, after_damage=damaged)
             damaged = False
 
     def _seek_before(self, start_s: float) -> bool:
@@ -95,5 +99,7 @@ class PyAVReader(VideoReader):
             return self._stream.decode(packet)
         except MemoryError:  # No damage, so another attempt may succeed.
             raise
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            if self.source.device.is_gpu:  # The card fails in the same way whether it or the file is at fault.
+                raise DecoderFault(error.strerror) from None
             return [Mishap.FAILED]

@@ -9,7 +9,7 @@ import numpy as np
 import castline_kernels
 from castline.media.probe import Transfer
 from castline.model.arrays import Bytes, Floats
-from castline_kernels.devices import DeviceArray, empty_beside
+from castline_kernels.devices import DeviceArray, device_of, empty_on
 
 if TYPE_CHECKING:
     from castline.media.reader import Pixels
@@ -34,7 +34,7 @@ class ToneMapped:
     def to_sdr(self, coded: DeviceArray) -> DeviceArray:
         """For RGB bytes of any shape, so that a caller who needs only parts of a picture pays only for those."""
         pixels = coded.reshape((-1, 3))
-        mapped = empty_beside(pixels, pixels.shape, "uint8")
+        mapped = empty_on(device_of(pixels), pixels.shape, "uint8")
         castline_kernels.colours.map_tones(len(pixels), pixels, *_tables(self.transfer), mapped)
         shaped: DeviceArray = mapped.reshape(coded.shape)
         return shaped

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 from castline.drafts import draft_of, scratch_folder
 from castline.errors import UsageError
 from castline.store.database import FILE_NAME
 
-Destination: TypeAlias = str | os.PathLike[str] | IO[bytes]
+type Destination = str | os.PathLike[str] | IO[bytes]
 
 
 @contextmanager

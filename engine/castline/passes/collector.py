@@ -10,13 +10,12 @@ from castline.passes.faces.sampling import Bound
 from castline.passes.faces.stages import Embedded
 from castline.passes.faces.tracker import Associator
 from castline.settings import Settings
-from castline_kernels.devices import Device
 
 
 class Collector:
-    def __init__(self, reader: VideoReader, settings: Settings, device: Device, *, live: bool) -> None:
+    def __init__(self, reader: VideoReader, settings: Settings, *, live: bool) -> None:
         self._reader, self._settings, self._live = reader, settings, live
-        self._associator = Associator(max_gap_s=settings.max_gap_s, device=device)
+        self._associator = Associator(max_gap_s=settings.max_gap_s)
         self._growing: dict[int, GrowingTrack] = {}
         self._ended: list[Track] = []
         self._shots: list[tuple[float, float]] = []

@@ -6,7 +6,7 @@ One thread decodes and finds cuts, workers run the networks, and the caller trac
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from typing import Literal, TypeVar
+from typing import Literal
 
 from castline.media.reader import Frame, VideoReader
 from castline.model.segments import Change, Run, Segment, Step, segment_of
@@ -28,9 +28,6 @@ Stage = Literal["decode", "cuts", "detect", "track", "embed"]
 Stopwatch = Callable[[Stage, Frame], None]
 """Told each time that a stage has finished with a frame."""
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-
 
 def analyse(
     reader: VideoReader,
@@ -47,11 +44,11 @@ def analyse(
     every stage runs on the calling thread.
     """
     source = reader.source
-    batch_pixels = BATCH_PIXELS * (GPU_BATCH_FACTOR if source.on_gpu else 1)
+    batch_pixels = BATCH_PIXELS * (GPU_BATCH_FACTOR if source.device.is_gpu else 1)
     batch_size = 1 if live else min(MAX_BATCH_SAMPLES, max(1, batch_pixels // (source.width * source.height)))
     stages = FaceStages(models, (source.width, source.height), settings)
 
-    def timed(stage: Stage, items: Iterable[Item], frame_of: Callable[[Item], Frame | None]) -> Iterator[Item]:
+    def timed[Item](stage: Stage, items: Iterable[Item], frame_of: Callable[[Item], Frame | None]) -> Iterator[Item]:
         for item in items:
             if stopwatch and (frame := frame_of(item)):
                 stopwatch(stage, frame)
@@ -67,8 +64,8 @@ def analyse(
         # Decoding cannot be spread over the cores as the networks can, so time that it loses is never made up.
         pool = exits.enter_context(ThreadPoolExecutor(worker_count(), "castline-worker", give_way))
 
-        def spread(work: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-            ahead = GPU_AHEAD if source.on_gpu else worker_count()
+        def spread[Item, Output](work: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+            ahead = GPU_AHEAD if source.device.is_gpu else worker_count()
             return map(work, items) if live else ordered_map(pool, work, items, ahead=ahead)
 
         detected = timed("detect", map(stages.magnify, spread(stages.detect, batches)), lambda b: b.samples[0].frame)
@@ -82,7 +79,7 @@ def analyse(
             frame = batch.linked.samples[0].frame
             if expected is not None and segment_of(frame.time_s) > expected:
                 yield _empty(reader, expected, segment_of(frame.time_s))
-            collector, expected = collector or Collector(reader, settings, models.device, live=live), None
+            collector, expected = collector or Collector(reader, settings, live=live), None
             step = collector.add(batch)
             if step.segment:
                 collector = None

@@ -1,6 +1,8 @@
 """Asks torch about a GPU."""
 
 from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
 
 import torch
 
@@ -14,10 +16,9 @@ def why_unusable(device: Device) -> str | None:
         return f"there are {torch.cuda.device_count()} GPUs"
     try:
         torch.ones(1, device=str(device)).add(1).item()
-        has_compiler = import_module("numba.cuda").is_available()
-    except (RuntimeError, ImportError) as error:
+    except RuntimeError as error:
         return str(error).splitlines()[0]
-    return None if has_compiler else "Numba finds no CUDA compiler; install Castline's [cuda] extra"
+    return None if find_spec("cupy") and find_spec("numba_cuda") else "Castline's [cuda] extra is not installed"
 
 
 def name_of(device: Device) -> str:
@@ -30,3 +31,10 @@ def synchronize(device: Device) -> None:
 
 def peak_memory_mb(device: Device) -> float:
     return torch.cuda.max_memory_reserved(device.gpu) / 1e6
+
+
+def software_of(device: Device) -> tuple[str, ...]:
+    """The card, the CUDA release that its driver offers, and the libraries that drive it."""
+    cupy = import_module("cupy")
+    driver = cupy.cuda.runtime.driverGetVersion()
+    return name_of(device), str(driver), torch.__version__, cupy.__version__, version("numba-cuda")

@@ -9,12 +9,13 @@ from pathlib import Path
 from castline import runtime
 from castline.choices import check_device
 from castline.errors import ModelError
+from castline.model.arrays import Floats
 from castline_kernels.devices import CPU, Device, DeviceArray
 
 log = logging.getLogger(__name__)
 
-Network = Callable[[DeviceArray], DeviceArray]
-"""RGB bytes (batch, height, width, 3) to floats on the network's device. Safe to call from several threads."""
+Network = Callable[[DeviceArray], Floats]
+"""RGB bytes (batch, height, width, 3) to floats in memory. Safe to call from several threads."""
 
 
 def may_use_gpu(wanted: str) -> bool:
@@ -49,5 +50,5 @@ def describe(device: Device) -> str:
 def load_network(graph: Path, device: Device, *, exact: bool) -> Network:
     """`exact` computes in float32 even where the hardware has a faster type."""
     if device.is_gpu:
-        return runtime.torch_runtime.TorchNetwork(graph, device, exact=exact)
+        return runtime.torch_runtime.CudaNetwork(graph, device, exact=exact)
     return runtime.openvino_runtime.OpenVINONetwork(graph, exact=exact)

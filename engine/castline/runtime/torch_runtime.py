@@ -1,127 +1,144 @@
-"""Runs networks with torch: the runtime for CUDA."""
+"""Runs networks with torch: the runtime for CUDA, and on the CPU the reference that a GPU is checked against."""
 
 import logging
 import threading
 from collections import OrderedDict
-from concurrent.futures import Future
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 import onnx2torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from castline.errors import ModelError
+from castline.model.arrays import Floats
+from castline_kernels import cuda_queue
 from castline_kernels.devices import Device, DeviceArray, to_host
 
 log = logging.getLogger(__name__)
 
-MAX_BATCH = 256
-# Up to this batch size, launching kernels costs more than running them, so a CUDA graph pays.
-GRAPH_BATCH = 16
-MAX_GRAPHS = 24
+# A batch is padded to one of these, so that few graphs are needed.
+BATCH_SIZES = (1, 4, 16, 64)
+# Larger pictures go in smaller batches, which bounds a graph's memory.
+BATCH_PIXELS = 4_200_000
+MAX_GRAPHS = 32
 
 _capturing = threading.Lock()
 
 
+def prepared(graph: Path, device: str, *, half: bool) -> nn.Module:
+    """With batch norms folded into the convolutions, and the weights cast and laid out once."""
+    model = onnx.load(graph)
+    for node in model.graph.node:
+        if half and node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT:
+            node.attribute[0].i = onnx.TensorProto.FLOAT16
+    module = onnx2torch.convert(model).eval().requires_grad_(False)
+    _fold_batch_norms(module)
+    # Shapes and scales are read by Python. On the GPU each read would wait for it, and spoil a graph.
+    constants = getattr(module, "initializers", nn.Module())
+    for_python = {
+        name: value
+        for name, value in constants.named_buffers()
+        if not value.is_floating_point() or value.shape in ((0,), (4,))
+    }
+    module.to(device, torch.float16 if half else torch.float32, memory_format=torch.channels_last)
+    for name, value in for_python.items():
+        setattr(constants, name, value)
+    ready: nn.Module = module
+    return ready
+
+
+def _fold_batch_norms(module: torch.fx.GraphModule) -> None:
+    layers = dict(module.named_modules())
+    for node in list(module.graph.nodes):
+        if isinstance(norm := layers.get(node.target), nn.BatchNorm2d):
+            (before,) = node.args
+            if isinstance(convolution := layers.get(before.target), nn.Conv2d) and len(before.users) == 1:
+                module.add_submodule(before.target, fuse_conv_bn_eval(convolution, norm))
+                node.replace_all_uses_with(before)
+                module.graph.erase_node(node)
+    module.recompile()
+
+
 class TorchNetwork:
+    """On the CPU, in float32."""
+
+    def __init__(self, graph: Path) -> None:
+        self._module = prepared(graph, "cpu", half=False)
+
+    def __call__(self, pixels: DeviceArray) -> Floats:
+        with torch.no_grad():
+            return np.asarray(self._module(torch.tensor(to_host(pixels))))
+
+
+class _Recording(NamedTuple):
+    graph: torch.cuda.CUDAGraph
+    source: Tensor
+    result: Tensor
+
+
+class CudaNetwork:
+    """Replays each batch as a CUDA graph, since launching its kernels one by one takes longer than running them."""
+
     def __init__(self, graph: Path, device: Device, *, exact: bool) -> None:
-        self._device = torch.device(str(device))
-        self._module = onnx2torch.convert(onnx.load(graph)).eval()
-        # Shapes and scales are read by Python. On the GPU each read would wait for it, and spoil a graph.
-        constants = self._module.initializers if hasattr(self._module, "initializers") else torch.nn.Module()
-        for_python = {
-            name: value
-            for name, value in constants.named_buffers()
-            if not value.is_floating_point() or value.shape in ((0,), (4,))
-        }
-        self._module.to(self._device)
-        for name, value in for_python.items():
-            setattr(constants, name, value)
-        self._may_capture = self._device.type == "cuda"
-        self._half = self._device.type == "cuda" and not exact
-        self._max_batch = MAX_BATCH
-        self._graphs: OrderedDict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = OrderedDict()
-        self._waiting: list[tuple[Tensor, Future[Tensor]]] = []
-        self._queueing, self._running = threading.Lock(), threading.Lock()
+        self._device = device
+        self._sizes: tuple[int, ...] = BATCH_SIZES
+        self._module = prepared(graph, str(device), half=not exact)
+        torch.cuda.synchronize(device.gpu)
+        self._recordings: OrderedDict[tuple[int, ...], _Recording] = OrderedDict()
+        # The graphs share their working memory, so each result is copied out before the next replay is queued.
+        self._pool, self._queueing = torch.cuda.graph_pool_handle(), threading.Lock()
+        # A recording on the usual stream would swallow what other threads queue. The priority keeps the two apart.
+        self._aside = torch.cuda.Stream(device.gpu, priority=-1)
 
-    def __call__(self, pixels: DeviceArray) -> Tensor:
-        """Calls that arrive while the network is busy, from any video, run together as one batch."""
-        pixels = self.upload(pixels)
-        answer: Future[Tensor] = Future()
-        with self._queueing:
-            self._waiting.append((pixels, answer))
-        with self._running:
-            if not answer.done():
-                with self._queueing:
-                    alike = [call for call in self._waiting if call[0].shape[1:] == pixels.shape[1:]]
-                    self._waiting = [call for call in self._waiting if call[0].shape[1:] != pixels.shape[1:]]
-                inputs, answers = zip(*alike, strict=True)
-                try:
-                    outputs = self._in_parts(torch.cat(inputs)).split(list(map(len, inputs)))
-                except BaseException as error:
-                    for each in answers:
-                        each.set_exception(error)
-                else:
-                    for each, output in zip(answers, outputs, strict=True):
-                        each.set_result(output)
-        return answer.result()
+    def __call__(self, pixels: DeviceArray) -> Floats:
+        rest, downloads = cuda_queue.upload(self._device, pixels), []
+        with self._queueing, cuda_queue.queueing(self._device):
+            while len(rest):
+                _, source, result = recording = self._recording_for(rest.shape)
+                part, rest = rest[: len(source)], rest[len(source) :]
+                source[: len(part)] = part
+                recording.graph.replay()
+                downloads.append(cuda_queue.Download(result[: len(part)]))
+        parts = [download.wait() for download in downloads]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
-    def upload(self, pixels: DeviceArray) -> Tensor:
-        tensor = (
-            pixels
-            if isinstance(pixels, Tensor)
-            else torch.from_numpy(np.require(to_host(pixels), requirements=["C", "W"]))
-        )
-        # From pinned memory the copy overlaps other work.
-        return tensor if tensor.device == self._device else tensor.pin_memory().to(self._device, non_blocking=True)
-
-    def _in_parts(self, pixels: Tensor) -> Tensor:
+    def _recording_for(self, wanted: tuple[int, ...]) -> _Recording:
         while True:
+            shape = (batch_size(wanted, self._sizes), *wanted[1:])
             try:
-                return torch.cat([self._replay(part) for part in pixels.split(self._max_batch)])
+                self._recordings[shape] = self._recordings.get(shape) or self._record(shape)
             except torch.OutOfMemoryError:
-                tried = min(self._max_batch, len(pixels))
-                if tried == 1:
+                if shape[0] == 1:
                     raise ModelError("the GPU has too little free memory for even one picture") from None
-                self._max_batch = tried // 2
-                self._graphs.clear()
-                log.warning("the GPU is out of memory; going on with batches of %d", self._max_batch)
+                self._sizes = self._sizes[: self._sizes.index(shape[0])]
+                log.warning("the GPU is out of memory; going on with batches of %d", self._sizes[-1])
+                continue
+            self._recordings.move_to_end(shape)
+            if len(self._recordings) > MAX_GRAPHS:
+                self._recordings.popitem(last=False)
+            return self._recordings[shape]
 
-    def _replay(self, pixels: Tensor) -> Tensor:
-        count = len(pixels)
-        padded = 1 << (count - 1).bit_length()
-        shape = (padded, *pixels.shape[1:])
-        if self._may_capture and shape not in self._graphs and padded <= min(GRAPH_BATCH, self._max_batch):
-            self._capture(pixels.new_zeros(shape))
-        if shape not in self._graphs:
-            return self.forward(pixels)
-        graph, source, result = self._graphs[shape]
-        source[:count] = pixels
-        graph.replay()
-        return result[:count].clone()
+    def _record(self, shape: tuple[int, ...]) -> _Recording:
+        source, graph = torch.zeros(shape, dtype=torch.uint8, device=str(self._device)), torch.cuda.CUDAGraph()
+        aside = self._aside
+        aside.wait_stream(torch.cuda.current_stream())
+        with _capturing, torch.no_grad(), torch.cuda.stream(aside):
+            self._module(source)  # Libraries set themselves up on a first run, which cannot be recorded.
+            aside.synchronize()
+            graph.capture_begin(self._pool, capture_error_mode="thread_local")
+            try:
+                result = self._module(source).float()
+            finally:
+                graph.capture_end()
+        return _Recording(graph, source, result)
 
-    def _capture(self, source: Tensor) -> None:
-        self.forward(source)  # Libraries set themselves up on a first run, which cannot be captured.
-        graph = torch.cuda.CUDAGraph()
-        try:
-            with (
-                _capturing,
-                torch.cuda.device(source.device),
-                torch.cuda.stream(torch.cuda.current_stream()),  # Restores the stream after a failure too.
-                torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"),
-            ):
-                result = self.forward(source)
-        except RuntimeError as error:  # Another thread's work on the card can spoil a capture.
-            self._may_capture = False
-            log.warning("going on without new CUDA graphs: %s", str(error).splitlines()[0])
-            return
-        self._graphs[tuple(source.shape)] = graph, source, result
-        if len(self._graphs) > MAX_GRAPHS:
-            self._graphs.popitem(last=False)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=self._half, cache_enabled=False):
-            output: Tensor = self._module(pixels)
-        return output.float()
+def batch_size(shape: tuple[int, ...], sizes: tuple[int, ...] = BATCH_SIZES) -> int:
+    """The least that holds these pictures, or else the largest that their size allows."""
+    count, height, width, _ = shape
+    allowed = [size for size in sizes if size == 1 or size * height * width <= BATCH_PIXELS]
+    return next((size for size in allowed if size >= count), allowed[-1])

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -139,7 +139,10 @@ class Archive:
         with ExitStack() as exits:
             executor: RemoteExecutor = self.executor
             if attempt and not self._on_ray:
-                executor = exits.enter_context(closing(WorkerExecutor(self.engine.recipe, self.engine.segments or 1)))
+                recipe = self.engine.recipe
+                if attempt == ATTEMPTS - 1 and recipe.device == "auto":  # The GPU may be what fails.
+                    recipe = replace(recipe, device="cpu")
+                executor = exits.enter_context(closing(WorkerExecutor(recipe, self.engine.segments or 1)))
                 self._private.add(executor)
                 exits.callback(self._private.discard, executor)
             if self._stopping.is_set():

@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from castline import media, passes
+from castline import execute, passes
 from castline.files import AnyPath
 from castline.parallel import worker_count
 from castline.runtime.device import choose_device, describe
@@ -49,9 +49,9 @@ def examine(
     def chosen_device() -> str:
         return f"{describe(choose_device(device))}; {worker_count()} workers"
 
-    def nvdec() -> str:
-        media.nvdec.try_opening(choose_device(device if device.startswith("cuda") else "cuda"))
-        return "opens"
+    def on_gpu(stage: "execute.vetting.Stage") -> str:
+        gpu = choose_device(device if device.startswith("cuda") else "cuda")
+        return execute.vetting.Vetting(load_pack(models, may_download=False), gpu, exact=False).run(stage)
 
     def faiss() -> str:
         return f"{import_module('faiss').__version__}, {'GPU' if faiss_has_gpu() else 'CPU only'}"
@@ -65,9 +65,10 @@ def examine(
         ("device", True, chosen_device),
         ("decoder: PyAV", True, _package("av", "av")),
         ("decoder: Decord", False, _package("castline.media.decord_reader", "decord2")),
-        ("decoder: NVDEC", False, nvdec),
+        ("decoder: NVDEC", False, lambda: on_gpu("decoding")),
         ("runtime: OpenVINO", True, _package("castline.runtime.openvino_runtime", "openvino")),
         ("runtime: torch", True, _package("torch", "torch")),
+        ("runtime: CUDA", False, lambda: on_gpu("networks")),
         ("kernels: Numba", True, _package("numba", "numba")),
         ("kernels: Numba CUDA", False, _package("numba.cuda", "numba-cuda")),
         ("kernels: CuPy", False, lambda: str(import_module("cupy").__version__)),

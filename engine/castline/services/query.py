@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
@@ -26,8 +26,6 @@ WORD: /[^\s()"\u201c\u201d]+/
 QUOTED: /"([^"]|"")+"|\u201c[^\u201d]+\u201d/
 %ignore /\s+/
 """
-
-Set = TypeVar("Set", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Query:
     def names(self) -> list[str]:
         return [step.text for step in self._steps if isinstance(step, _Name)]
 
-    def evaluate(self, set_of: Callable[[str], Set]) -> Set:
+    def evaluate[Set: Any](self, set_of: Callable[[str], Set]) -> Set:
         """`set_of` gives, for a name, anything that has the operators & | ~."""
         set_of, stack = cache(set_of), list[Set]()
         for step in self._steps:

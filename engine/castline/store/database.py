@@ -71,7 +71,7 @@ class Database:
                 if not self._file.stat().st_size:  # SQLite would take it for a new database.
                     raise self._damage("its file is empty")
                 self._connection = sqlite3.connect(
-                    self._file, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+                    self._file, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
                 )
                 self._connection.row_factory = sqlite3.Row
                 self._check_format()

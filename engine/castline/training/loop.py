@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,7 +25,6 @@ LEARNING_RATE = 3e-3
 FINAL_RATE_SHARE = 0.05
 CHECKPOINT_EVERY_S = 10.0
 
-Network = TypeVar("Network", bound=nn.Module)
 Progress = Callable[[str, float, float | None], None]
 """Takes the name of a stage, how much of it is done, and its total."""
 
@@ -59,7 +58,7 @@ class Run:
         if self.progress:
             self.progress(stage, done, total)
 
-    def fit(
+    def fit[Network: nn.Module](
         self,
         build: Callable[[], Network],
         loss_of: Callable[[Network, np.random.Generator], Tensor],

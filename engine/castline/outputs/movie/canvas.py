@@ -25,7 +25,7 @@ _hdr_converter, _hdr_lock = VideoReformatter(), threading.Lock()
 def planes_of(frame: av.VideoFrame) -> list[Bytes]:
     """Views of Y, U and V. The last two have half as many rows and columns."""
     return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]  # type: ignore[call-overload]
+        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
         for plane in frame.planes
     ]
 

@@ -3,11 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from castline.outputs.source import Source
-
-Item = TypeVar("Item")
 
 # Times are given to the millisecond, so a shorter overlap is rounding and would flash the neighbouring shot.
 SLIVER_S = 1e-3
@@ -33,7 +31,7 @@ class Take:
     def start_s(self) -> float:
         return self.windows[0].start_s
 
-    def overlaps(self, spans: Iterable[tuple[float, float, Item]]) -> Iterator[tuple[Window, float, float, Item]]:
+    def overlaps[Item](self, spans: Iterable[tuple[float, float, Item]]) -> Iterator[tuple[Window, float, float, Item]]:
         """Cuts spans, which come in time order, down to the windows. Reads none past the last window."""
         waiting = deque(self.windows)
         for start_s, end_s, item in spans:

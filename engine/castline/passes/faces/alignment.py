@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from castline.model.arrays import Floats
+from castline.model.arrays import Floats, Ints
 from castline.model.detections import Detections
 from castline_kernels.crops import cut_crops
-from castline_kernels.devices import DeviceArray, empty_beside
+from castline_kernels.devices import DeviceArray, device_of, empty_on
 
 CROP_SIZE = 112
 # Points are complex numbers, x + iy, so a similarity transform is one product and one sum.
@@ -30,13 +30,18 @@ def _fit(landmarks: Floats) -> tuple[Points, Points, Points]:
 
 def align(picture: DeviceArray, landmarks: Floats) -> DeviceArray:
     """RGB bytes of shape (faces, 112, 112, 3), black where the crop leaves the picture."""
+    return align_in_batch(picture[None], np.zeros(len(landmarks), np.int64), landmarks)
+
+
+def align_in_batch(pictures: DeviceArray, picture_of: Ints, landmarks: Floats) -> DeviceArray:
     centres, turns, _ = _fit(landmarks)
     # Landmarks with no extent, or with far more than the picture's, are no face.
-    is_placed = abs(turns) * max(picture.shape) > CROP_SIZE / 16
+    is_placed = abs(turns) * max(pictures.shape[1:3]) > CROP_SIZE / 16
     steps = np.divide(1, turns, out=np.zeros_like(turns), where=is_placed)
     origins = np.where(is_placed, centres - _TEMPLATE_CENTRE * steps, -CROP_SIZE)
-    crops = empty_beside(picture, (len(landmarks), CROP_SIZE, CROP_SIZE, 3), "uint8")
-    cut_crops(len(landmarks) * CROP_SIZE, picture, np.column_stack([origins, steps]).view(np.float64), crops)
+    crops = empty_on(device_of(pictures), (len(landmarks), CROP_SIZE, CROP_SIZE, 3), "uint8")
+    placings = np.column_stack([origins.real, origins.imag, steps.real, steps.imag, picture_of])
+    cut_crops(len(landmarks) * CROP_SIZE, pictures, placings, crops)
     return crops
 
 

@@ -9,24 +9,17 @@ from castline.model.arrays import Bools, Floats, Ints
 from castline.model.detections import STRIDES, Detections
 from castline.runtime.device import Network
 from castline_kernels import boxes
-from castline_kernels.devices import DeviceArray, empty_beside, library_of, to_host
+from castline_kernels.devices import DeviceArray, to_host
 
 # Each family's raw score for (a face worth following, a face beyond doubt).
 FAMILY_SCORES = {"yunet": (0.5, 0.75), "scrfd": (0.35, 0.6)}
+# A picture is padded until both of its sides divide by this.
+SIDE_MULTIPLE = STRIDES[-1]
 
 
-def _padded_size(picture: DeviceArray) -> tuple[int, ...]:
-    return tuple(side + -side % STRIDES[-1] for side in picture.shape[:2])
-
-
-def padded_stack(pictures: list[DeviceArray]) -> DeviceArray:
-    """Pictures of one size as a batch that `Detector` need not copy again."""
-    height, width, _ = pictures[0].shape
-    batch = empty_beside(pictures[0], (len(pictures), *_padded_size(pictures[0]), 3), "uint8")
-    batch[:, height:], batch[:, :height, width:] = 0, 0
-    for index, picture in enumerate(pictures):
-        batch[index, :height, :width] = picture
-    return batch
+def _padded(pictures: DeviceArray) -> DeviceArray:
+    rows, columns = (-side % SIDE_MULTIPLE for side in pictures.shape[1:3])
+    return np.pad(to_host(pictures), [(0, 0), (0, rows), (0, columns), (0, 0)]) if rows or columns else pictures
 
 
 class Detector:
@@ -37,21 +30,17 @@ class Detector:
 
     def __call__(self, pictures: DeviceArray) -> list[Detections]:
         """For each RGB picture of (batch, height, width, 3), its faces, best first."""
-        padded = (
-            pictures
-            if pictures.shape[1:3] == _padded_size(pictures[0])
-            else padded_stack([pictures[at] for at in range(len(pictures))])
-        )
+        padded = _padded(pictures)
         raw = self._network(padded)
         # YuNet's score is the geometric mean of two chances, so each is at least its square.
         least = self.faint_score ** (2 if self._is_yunet else 1)
-        places = library_of(raw).argwhere(raw[..., -boxes.SCORE - 1] >= math.log(least / (1 - least)))
-        candidates = empty_beside(raw, (len(places), boxes.SCORE + 1), "float32")
+        places = np.argwhere(raw[..., -boxes.SCORE - 1] >= math.log(least / (1 - least)))
+        candidates = np.empty((len(places), boxes.SCORE + 1), np.float32)
         anchors = _anchors(padded.shape[1], padded.shape[2], raw.shape[1])
-        boxes.decode(len(places), raw, places, anchors, self._is_yunet, candidates)
-        first_face = to_host(places[:, 0]).searchsorted(np.arange(len(pictures) + 1))
+        boxes.decode(raw, places, anchors, self._is_yunet, candidates)
+        first_face = places[:, 0].searchsorted(np.arange(len(pictures) + 1))
         kept, counts = _survivors(candidates, first_face, self.faint_score)
-        return Detections.of_rows(to_host(candidates[kept])).split(counts)
+        return Detections.of_rows(candidates[kept]).split(counts)
 
     def are_sure(self, faces: Detections) -> Bools:
         return faces.scores >= self.sure_score
@@ -71,11 +60,10 @@ def suppress_overlaps(faces: Detections) -> Detections:
     return faces[kept]
 
 
-def _survivors(rows: DeviceArray, first_face: Ints, least_score: float) -> tuple[Ints, list[int]]:
+def _survivors(rows: Floats, first_face: Ints, least_score: float) -> tuple[Ints, list[int]]:
     """The rows that stay, by picture and then best first, and how many each picture has."""
-    placed_ranks = empty_beside(rows, (len(rows),), "int32")
-    boxes.suppress(len(first_face) - 1 if len(rows) else 0, rows, first_face, least_score, placed_ranks)
-    ranks = to_host(placed_ranks)
+    ranks = np.empty(len(rows), np.int32)
+    boxes.suppress(rows, first_face, least_score, ranks)
     kept = np.flatnonzero(ranks != boxes.DROPPED)
     order = np.lexsort((ranks[kept], first_face.searchsorted(kept, "right")))
     return kept[order], np.diff(kept.searchsorted(first_face)).tolist()

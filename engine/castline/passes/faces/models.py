@@ -11,7 +11,7 @@ from castline.passes.faces.alignment import CROP_SIZE
 from castline.passes.faces.detection import Detector
 from castline.runtime.device import Network, load_network
 from castline.runtime.packs import Pack
-from castline_kernels.devices import CPU, Device, DeviceArray, to_host
+from castline_kernels.devices import CPU, Device, DeviceArray
 
 
 class FaceModels:
@@ -23,7 +23,7 @@ class FaceModels:
         self._embedder = load(pack.embedder.graph, self.device, exact=exact)
         with files("castline.passes.faces").joinpath("yardstick.jpg").open("rb") as file:
             portraits = np.array(Image.open(file)).reshape(-1, CROP_SIZE, CROP_SIZE, 3)
-        self._clear_length = np.linalg.norm(to_host(self._embedder(portraits)), axis=1).mean()
+        self._clear_length = np.linalg.norm(self._embedder(portraits), axis=1).mean()
 
     def embed(self, crops: DeviceArray) -> tuple[Floats, Floats]:
         """For each aligned crop, a unit vector and its strength.
@@ -31,5 +31,5 @@ class FaceModels:
         A network's output is longer for a face that it can read well. Strength is that length over the
         length for two clear portraits, so it means the same for every model.
         """
-        raw = to_host(self._embedder(crops))
+        raw = self._embedder(crops)
         return unit(raw), np.linalg.norm(raw, axis=1) / self._clear_length

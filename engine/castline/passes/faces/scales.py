@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from castline.media.stacking import stacked
+from castline.media.surfaces import Window
 from castline.model.arrays import Bools, Floats
 from castline.model.detections import Detections
 from castline.model.segments import Change
-from castline.passes.faces.detection import padded_stack, suppress_overlaps
+from castline.passes.faces.detection import SIDE_MULTIPLE, suppress_overlaps
 from castline.passes.faces.models import FaceModels
 from castline.passes.faces.patches import cut_patches
 from castline.passes.faces.sampling import Sample
@@ -51,12 +53,10 @@ class Scanner:
                 found[index] = _merged(found[index], faces, self.heights(faces) > LEAST_CLOSE_UP)
         return found
 
-    def at(
-        self, side: int, samples: list[Sample], window: tuple[slice, slice] = (slice(None),) * 2
-    ) -> list[Detections]:
-        """With a `window` of rows and columns, positions are measured from its corner."""
-        width, height = self.fitted(side)
-        pictures = padded_stack([sample.frame.pixels(width, height)[window] for sample in samples])
+    def at(self, side: int, samples: list[Sample], window: Window | None = None) -> list[Detections]:
+        """With a `window`, positions are measured from its corner."""
+        width, height = size = self.fitted(side)
+        pictures = stacked([sample.frame.pixels for sample in samples], size, window=window, multiple=SIDE_MULTIPLE)
         found = self.models.detect(pictures)
         faces, counts = Detections.joined(found), list(map(len, found))
         patches = cut_patches(pictures, np.arange(len(samples)).repeat(counts), faces.boxes)
@@ -115,5 +115,5 @@ class Magnifier:
             return False
         self._probed_s = time_s
         lengths = zip(scanner.fitted(self._side), scanner.fitted(scanner.side), strict=True)
-        across, down = (slice((whole - part) // 2, (whole + part) // 2) for whole, part in lengths)
-        return self._is_distant(scanner.at(self._side, [sample], (down, across))[0])
+        (left, right), (top, bottom) = (((whole - part) // 2, (whole + part) // 2) for whole, part in lengths)
+        return self._is_distant(scanner.at(self._side, [sample], (left, top, right, bottom))[0])

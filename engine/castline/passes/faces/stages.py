@@ -6,18 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from castline.media.reader import Pixels
+from castline.media.stacking import stacked
+from castline.media.surfaces import Surface
 from castline.media.tone import ToneMapped
 from castline.model.arrays import Bools, Faces, Floats, Ints
 from castline.model.detections import Detections
 from castline.model.segments import Change
-from castline.passes.faces.alignment import align, view_quality
+from castline.passes.faces.alignment import align, align_in_batch, view_quality
 from castline.passes.faces.crops import to_jpeg
 from castline.passes.faces.models import FaceModels
 from castline.passes.faces.sampling import Sample
 from castline.passes.faces.scales import Magnifier, Scanner
 from castline.passes.faces.tracker import Linker
 from castline.settings import Settings
-from castline_kernels.devices import DeviceArray, library_of, to_host
+from castline_kernels.devices import DeviceArray, to_host
 from castline_kernels.motion import Samples
 
 NO_FACES = Faces(np.empty((0, 0), np.float32), np.empty(0, np.float32))
@@ -61,7 +63,7 @@ class FaceStages:
         self._models, self._size = models, size
         self._scanner = Scanner(models, size, settings.detector_size)
         self._magnifier = Magnifier(self._scanner)
-        self._linker = Linker(embed_every_s=settings.embed_every_s, device=models.device)
+        self._linker = Linker(embed_every_s=settings.embed_every_s)
 
     def detect(self, samples: list[Sample]) -> Detected:
         return Detected(samples, self._scanner.scan(samples))
@@ -84,17 +86,19 @@ class FaceStages:
         return Linked(samples, faces, arrays, *self._linker.update(arrays))
 
     def embed(self, batch: Linked) -> Embedded:
-        aligned = [
-            self._crops(sample.frame.pixels, batch.faces.landmarks[wanted])
-            for sample, faces in batch.faces_by_sample()
-            if (wanted := [face for face in faces if batch.wanted[face]])
-        ]
-        if not aligned:
+        sample_of = np.arange(len(batch.samples)).repeat(np.diff(batch.arrays.first_face))[batch.wanted]
+        if not len(sample_of):
             return Embedded(batch, NO_FACES)
-        crops = library_of(aligned[0]).concat(aligned)
+        chosen, picture_of = np.unique(sample_of, return_inverse=True)
+        frames = [batch.samples[index].frame.pixels for index in chosen]
+        crops = self._crops(frames, picture_of, batch.faces.landmarks[batch.wanted])
         return Embedded(batch, Faces(*self._models.embed(crops), crops=list(map(to_jpeg, to_host(crops)))))
 
-    def _crops(self, pixels: Pixels, landmarks: Floats) -> DeviceArray:
-        if isinstance(pixels, ToneMapped):
-            return pixels.to_sdr(self._crops(pixels.coded, landmarks))
-        return align(pixels(*self._size), landmarks)
+    def _crops(self, frames: list[Pixels], picture_of: Ints, landmarks: Floats) -> DeviceArray:
+        if mapped := [each for each in frames if isinstance(each, ToneMapped)]:
+            return mapped[0].to_sdr(self._crops([each.coded for each in mapped], picture_of, landmarks))
+        if isinstance(frames[0], Surface):
+            return align_in_batch(stacked(frames, self._size), picture_of, landmarks)
+        # The CPU takes one frame at a time, which stays in its cache.
+        each = (align(pixels(*self._size), landmarks[picture_of == at]) for at, pixels in enumerate(frames))
+        return np.concatenate(list(map(to_host, each)))

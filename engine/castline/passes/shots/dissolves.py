@@ -45,7 +45,7 @@ def _is_blend(before: Sample, between: Sample, after: Sample, lit: float) -> boo
     steady = np.count_nonzero(is_changed & (stray < STRAY * amount))
     if steady - (np.count_nonzero(is_changed) - steady) / 2 < LEAST_STEADY * lit * change.size:
         return False
-    has_faded = last[is_changed].std() < min(BLANK_LEVELS, first[is_changed].std() / 1.5)
+    has_faded = last[is_changed].std() < min(BLANK_LEVELS, float(first[is_changed].std()) / 1.5)
     return bool(has_faded) or not _is_light_or_camera(middle, change, is_changed)
 
 

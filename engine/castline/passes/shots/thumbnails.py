@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from castline.media.reader import Frame
+from castline.media.stacking import stacked
 from castline.model.arrays import Bytes, Floats
 from castline.model.segments import segment_of
 from castline_kernels.colours import count_levels
-from castline_kernels.devices import empty_beside, library_of, to_host
+from castline_kernels.devices import to_host
 
 WIDTH, HEIGHT = 64, 48
 GRID = 4
@@ -37,12 +38,11 @@ class Thumbnail:
 
 
 def thumbnails_of(stretches: Sequence[Sequence[Frame]]) -> list[Thumbnail]:
-    """Of each stretch's last frame. Frames on a GPU stay there, and it is waited for once."""
-    each = [stretch[-1].pixels(WIDTH, HEIGHT, rough=True) for stretch in stretches]
-    stacked = library_of(each[0]).stack(each)
-    counts = empty_beside(stacked, (len(stretches), GRID, GRID, 3, BINS), "float32")
-    count_levels(len(stretches) * GRID**2, stacked, counts)
-    histograms, small = to_host(counts).reshape(len(stretches), -1) / (WIDTH * HEIGHT * 3), to_host(stacked)
+    """Of each stretch's last frame. A GPU is waited for once."""
+    small = to_host(stacked([stretch[-1].pixels for stretch in stretches], (WIDTH, HEIGHT), rough=True))
+    counts = np.empty((len(stretches), GRID, GRID, 3, BINS), np.float32)
+    count_levels(np.ascontiguousarray(small), counts)
+    histograms = counts.reshape(len(stretches), -1) / (WIDTH * HEIGHT * 3)
     is_lit = small[..., 1] > BLACK_LEVELS
     lit = np.maximum(is_lit.any(2).sum(1) * is_lit.any(1).sum(1) / (WIDTH * HEIGHT), LEAST_PICTURE)
     return list(
