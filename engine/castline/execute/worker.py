@@ -15,11 +15,12 @@ from castline.errors import WorkerLost
 from castline.execute.remote import Call, Message, Receive, RemoteExecutor, Server
 from castline.parallel import collect_rarely, core_count
 from castline.passes.plan import Recipe
-from castline.runtime.device import may_use_gpu
+from castline.runtime.device import gpu_memory
 
 # Python's lock is held for part of the work, so one process keeps only so many cores busy.
 CORES_A_PROCESS = 4
 PROCESS_BYTES = 2_500_000_000
+GPU_PROCESSES, GPU_LANES, GPU_PROCESS_BYTES = 4, 4, 6_000_000_000
 
 
 class _Process:
@@ -58,11 +59,12 @@ class WorkerExecutor(RemoteExecutor):
 
     @classmethod
     def for_this_machine(cls, recipe: Recipe, least_lanes: int = 1) -> "WorkerExecutor":
-        if may_use_gpu(recipe.device):  # One run keeps one NVDEC engine busy, and one process can merge batches.
-            processes, lanes = map(int, os.environ.get("PLAN", "1,8").split(","))
-            return cls(recipe, lanes, processes, width=lanes * processes)
         affordable = psutil.virtual_memory().available // PROCESS_BYTES
         processes = max(1, min(round(core_count() / CORES_A_PROCESS), affordable))
+        if memory := gpu_memory(recipe.device):  # One run keeps at most one of its decoding engines busy.
+            processes = max(1, min(processes, GPU_PROCESSES, memory // GPU_PROCESS_BYTES))
+            lanes = max(GPU_LANES, -(-least_lanes // processes))
+            return cls(recipe, lanes, processes, width=lanes * processes)
         # The second lane fills the gaps between files.
         return cls(recipe, max(2, -(-least_lanes // processes)), processes, width=processes)
 

@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 import torch
 
@@ -18,7 +17,7 @@ def why_unusable(device: Device) -> str | None:
         torch.ones(1, device=str(device)).add(1).item()
     except RuntimeError as error:
         return str(error).splitlines()[0]
-    return None if find_spec("cupy") and find_spec("numba_cuda") else "Castline's [cuda] extra is not installed"
+    return None
 
 
 def name_of(device: Device) -> str:

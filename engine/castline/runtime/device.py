@@ -4,6 +4,7 @@ import ctypes
 import logging
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 from castline import runtime
@@ -18,24 +19,34 @@ Network = Callable[[DeviceArray], Floats]
 """RGB bytes (batch, height, width, 3) to floats in memory. Safe to call from several threads."""
 
 
-def may_use_gpu(wanted: str) -> bool:
-    """Quick, since it asks only for a driver, where `choose_device` tries the GPU itself."""
-    if wanted != "auto":
-        return wanted != "cpu"
+def gpu_memory(wanted: str) -> int:
+    """In bytes, of the card that this value of `--device` would use, or 0. It asks only the driver, which is quick."""
+    if wanted == "cpu" or not has_cuda_extra():
+        return 0
     try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return False
-    return True
+        return 0
+    size = ctypes.c_size_t()
+    return 0 if driver.cuInit(0) or driver.cuDeviceTotalMem_v2(ctypes.byref(size), _index_in(wanted)) else size.value
+
+
+def has_cuda_extra() -> bool:
+    return bool(find_spec("cupy") and find_spec("numba_cuda"))
+
+
+def _index_in(wanted: str) -> int:
+    return int(wanted.partition(":")[2] or 0)
 
 
 def choose_device(wanted: str) -> Device:
     """`wanted` is a value of `--device`. Only `auto` falls back to the CPU."""
     check_device(wanted)
-    if not may_use_gpu(wanted):
+    if wanted == "cpu" or (wanted == "auto" and not gpu_memory(wanted)):
         return CPU
-    device = Device(int(wanted.partition(":")[2] or 0))
-    if not (cause := runtime.cuda.why_unusable(device)):
+    device = Device(_index_in(wanted))
+    cause = runtime.cuda.why_unusable(device) if has_cuda_extra() else "Castline's [cuda] extra is not installed"
+    if not cause:
         return device
     if wanted != "auto":
         raise ModelError(f"cannot use {wanted}: {cause}")
