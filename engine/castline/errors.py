@@ -34,7 +34,7 @@ class LibraryError(CastlineError):
 
 
 class WorkerLost(CastlineError):
-    """The process that was indexing hung, crashed or was stopped. Another attempt may succeed."""
+    """The process that was analysing hung, crashed or was stopped. Another attempt may succeed."""
 
 
 class DeviceFault(WorkerLost):
@@ -42,4 +42,4 @@ class DeviceFault(WorkerLost):
 
 
 class Busy(CastlineError):
-    """Another process is indexing this video."""
+    """Another process is analysing this video."""

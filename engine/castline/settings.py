@@ -1,4 +1,4 @@
-"""Indexing settings: a preset, overridden by the user's YAML file."""
+"""The passes' settings: a preset, overridden by the user's YAML file."""
 
 from importlib.resources import files
 from importlib.resources.abc import Traversable

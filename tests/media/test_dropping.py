@@ -33,6 +33,7 @@ def kept_of(path):
         ("a.ts", "libx264", NO_B_FRAMES),
         ("a.mkv", "libx265", {"x265-params": f"{X265}:open-gop=0"}),
         ("a.webm", "libvpx-vp9", {"g": "10", "keyint_min": "10"}),
+        ("a.mkv", "libsvtav1", {"g": "10", "svtav1-params": "pred-struct=1"}),
         ("a.mkv", "ffv1", {"g": "10"}),
     ],
 )
