@@ -43,7 +43,8 @@ def insightface(detector_file: str, embedder_file: str):
     return lambda picture: [embedder.get(picture, Face(kps=points)) for points in detector.detect(picture)[1]]
 
 
-def name_faces(embeddings, video: str, cast: str, every: int) -> Counter:
+def namer(embeddings, cast: str | Path):
+    """Gives a function from a picture to the name of the nearest photo for each face, or None."""
     import cv2
 
     names, gallery = [], []
@@ -52,12 +53,21 @@ def name_faces(embeddings, video: str, cast: str, every: int) -> Counter:
             names.append(photo.relative_to(cast).parts[0])
             gallery.append(embedding / np.linalg.norm(embedding))
     gallery = np.array(gallery)
-    capture, seen, index = cv2.VideoCapture(video), Counter(), 0
+
+    def names_in(picture):
+        likeness = [gallery @ embedding / np.linalg.norm(embedding) for embedding in embeddings(picture)]
+        return [names[cosines.argmax()] if cosines.max() > SAME_PERSON else None for cosines in likeness]
+
+    return names_in
+
+
+def name_faces(embeddings, video: str, cast: str, every: int) -> Counter:
+    import cv2
+
+    names_in, capture, seen, index = namer(embeddings, cast), cv2.VideoCapture(video), Counter(), 0
     while capture.grab():
         if index % every == 0:
-            for embedding in embeddings(capture.retrieve()[1]):
-                cosines = gallery @ embedding / np.linalg.norm(embedding)
-                seen[names[cosines.argmax()] if cosines.max() > SAME_PERSON else None] += 1
+            seen.update(names_in(capture.retrieve()[1]))
         index += 1
     return seen
 

@@ -3,6 +3,9 @@
 # Seconds between sampled frames, which are searched for faces; 0 samples every frame.
 # Raising it is faster and blurs tracks' edges.
 look_every_s: 0.2
+# The least seconds between sampled frames that are also searched for bodies, which finds people who have turned away.
+# Raising it is faster and misses more of them.
+bodies_every_s: 0.3
 # The decoder may drop frames while those it keeps are at most this far apart; 0 keeps all.
 # It is also how far apart frames are first compared for cuts.
 # Raising it is faster and places cuts less exactly. Only 0 also decodes every picture exactly.

@@ -19,6 +19,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     look_every_s: float = Field(ge=0, le=60)
+    bodies_every_s: float = Field(ge=0, le=60)
     frame_step_s: float = Field(ge=0, le=1)
     detector_size: int = Field(ge=64, le=4096)
     embed_every_s: float = Field(ge=0)
@@ -34,7 +35,7 @@ class Settings(BaseModel):
             raise ValueError("it is not a yes-or-no setting")
         return value
 
-    @field_validator("look_every_s", "frame_step_s", "embed_every_s", "max_gap_s", mode="before")
+    @field_validator("look_every_s", "bodies_every_s", "frame_step_s", "embed_every_s", "max_gap_s", mode="before")
     @classmethod
     def _read_decimal_comma(cls, value: object) -> object:
         return value.replace(",", ".") if isinstance(value, str) else value

@@ -44,7 +44,7 @@ def on_one_face(one: Array, other: Array) -> bool:
 
 
 @on_cpu
-def suppress(faces: Array, first_face: Array, least_score: float, ranks: Array) -> None:
+def suppress(faces: Array, first_face: Array, least_scores: Array, ranks: Array) -> None:
     """Greedy non-maximum suppression. Each picture's kept faces are ranked from 0, best first.
 
     A row of `faces` starts with its box and ends with its score.
@@ -52,7 +52,7 @@ def suppress(faces: Array, first_face: Array, least_score: float, ranks: Array) 
     for picture in range(len(first_face) - 1):
         first, end = first_face[picture], first_face[picture + 1]
         for face in range(first, end):
-            ranks[face] = UNSETTLED if faces[face, -1] >= least_score else DROPPED
+            ranks[face] = UNSETTLED if faces[face, -1] >= least_scores[picture] else DROPPED
         for rank in range(MAX_FACES):
             best = -1
             for face in range(first, end):

@@ -4,9 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from castline_kernels.devices import Array
 from castline_kernels.spread import Spread, on_cpu
+
+# In levels, summed over the channels. Much below this, a colour's hue is noise.
+HUE_NOISE = 40
 
 
 @on_cpu
@@ -28,6 +32,32 @@ def count_levels(pictures: Array, histograms: Array) -> None:
                     lower = min(int(position), bins - 2)
                     counts[channel, lower] += lower + 1 - position
                     counts[channel, lower + 1] += position - lower
+
+
+@register_jitable
+def _split(position: float, bins: int) -> tuple[int, float]:
+    """The lower of the two bins that share a position from 0 to 1, and the upper one's share."""
+    scaled = min(max(position, 0.0), 1.0) * (bins - 1)
+    lower = min(int(scaled), bins - 2)
+    return lower, scaled - lower
+
+
+@on_cpu
+def count_colours(cells: Array, weights: Array, histograms: Array) -> None:
+    """Adds each grid of RGB cells to its histogram of brightness, red against green, and yellow against blue.
+
+    The two hues are shares of the brightness, so that they hardly change when somebody walks into shadow.
+    """
+    _, brightnesses, reds, yellows = histograms.shape
+    for grid, row, column in np.ndindex(weights.shape):
+        red, green, blue = cells[grid, row, column]
+        total = red + green + blue
+        first, light = _split(math.sqrt(total / 765) * 1.2 - 0.1, brightnesses)
+        second, redder = _split(0.45 + 2 * (red - green) / (total + HUE_NOISE), reds)
+        third, yellower = _split(0.4 + 1.4 * (red + green - 2 * blue) / (total + HUE_NOISE), yellows)
+        for one, two, three in np.ndindex(2, 2, 2):
+            share = abs(1 - one - light) * abs(1 - two - redder) * abs(1 - three - yellower)
+            histograms[grid, first + one, second + two, third + three] += share * weights[grid, row, column]
 
 
 @Spread

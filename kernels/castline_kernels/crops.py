@@ -53,16 +53,18 @@ def cut_crops(items: tuple[int, int], pictures: Array, placings: Array, crops: A
 
 
 @Spread
-def sum_cells(items: tuple[int, int], pictures: Array, picture_of: Array, boxes: Array, cells: Array) -> None:
-    """An item is a box. Each cell of a grid over it gets the sum of four pixels; the picture's edge repeats."""
+def mean_cells(items: tuple[int, int], pictures: Array, picture_of: Array, boxes: Array, cells: Array) -> None:
+    """An item is a cell of a grid over a box. It gets the mean of four pixels; the picture's edge repeats."""
     _, height, width, _ = pictures.shape
-    samples = 2 * cells.shape[1]
+    side = cells.shape[1]
     for item in range(*items):
-        box = boxes[item]
-        for down in range(samples):
-            y = min(max(int(box[1] + (box[3] - box[1]) * (down + 0.5) / samples), 0), height - 1)
-            for across in range(samples):
-                x = min(max(int(box[0] + (box[2] - box[0]) * (across + 0.5) / samples), 0), width - 1)
-                for channel in range(3):
-                    so_far = cells[item, down // 2, across // 2, channel] if down % 2 or across % 2 else 0.0
-                    cells[item, down // 2, across // 2, channel] = so_far + pictures[picture_of[item], y, x, channel]
+        index, row, column = item // side**2, item // side % side, item % side
+        box, picture = boxes[index], pictures[picture_of[index]]
+        red = green = blue = 0.0
+        for down in range(2 * row, 2 * row + 2):
+            y = min(max(int(box[1] + (box[3] - box[1]) * (down + 0.5) / (2 * side)), 0), height - 1)
+            for across in range(2 * column, 2 * column + 2):
+                x = min(max(int(box[0] + (box[2] - box[0]) * (across + 0.5) / (2 * side)), 0), width - 1)
+                red, green, blue = red + picture[y, x, 0], green + picture[y, x, 1], blue + picture[y, x, 2]
+        cell = cells[index, row, column]
+        cell[0], cell[1], cell[2] = red / 4, green / 4, blue / 4

@@ -115,3 +115,19 @@ def test_labelling_again_loads_no_network_and_no_decoder(engine, clip, cast):
 def test_a_path_that_cannot_be_examined_gets_a_line(command):
     run = command("label", "x" * 300 + ".mp4")
     assert run.exit_code == 1 and "File name too long" in run.stderr
+
+
+def test_unnamed_time_is_given_beside_the_named(command, clip, cast, tmp_path):
+    (one := tmp_path / "one").mkdir()
+    (one / "Grace Hopper.jpg").write_bytes((cast / "Grace Hopper.jpg").read_bytes())
+    result = json.loads(command("label", clip, "--cast", one, "--json").stdout)
+    assert result["unnamed_time_s"] == result["people"][0]["face_time_s"] == 5
+    assert {(track["name"], track["basis"]) for track in result["tracks"]} == {("Grace Hopper", "face"), (None, None)}
+    assert json.loads(command("stats", "--json").stdout)["unnamed_time_s"] == 5
+    assert "no name add up to 0:05.0" in command("stats").stdout
+
+
+def test_a_long_seen_stranger_who_resembles_a_missing_cast_member_is_pointed_out(command, clip, cast, monkeypatch):
+    monkeypatch.setattr("castline.identity.clouds.PHOTO_OFFSET", 9)  # As if the photos were too poor to decide by.
+    run = command("label", clip, "--cast", cast)
+    assert "may be Grace Hopper, who was not found" in run.stderr and "may be Eileen Collins" in run.stderr

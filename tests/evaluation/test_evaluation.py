@@ -85,3 +85,28 @@ def test_the_command_scores_a_video_or_its_json(command, clip, cast, tmp_path):
     assert table.startswith("Track accuracy 50.0% of 2") and Image.open(tmp_path / "p.png").width > 300
     scores = json.loads(command("eval", tmp_path / "r.json", "--truth", tmp_path / "t.json", "--json").stdout)
     assert (scores["accuracy"], scores["not_found"]) == (0.5, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.csv",
+            "Time (s);Name;x;View\n1,0;Eileen Collins;0,5;\n1,0;Ada;;either\n3;Ada;;\n4,5;;;\n6;Grace Hopper;0,9;",
+        ),
+        (
+            "a.json",
+            """{"moments": [{"time_s": 1, "people": {"Eileen Collins": {"x": 0.5}, "Ada": {"view": "either"}}},
+            {"time_s": 3, "people": {"Ada": {}}}, {"time_s": 4.5, "people": {}},
+            {"time_s": 6, "people": {"Grace Hopper": {"x": 0.9}}}]}""",
+        ),
+    ],
+)
+def test_the_command_scores_moments(command, engine, clip, cast, tmp_path, name, text):
+    engine.label(clip, cast)
+    (tmp_path / name).write_text(text)
+    scores = json.loads(command("eval", clip, "--truth", tmp_path / name, "--json").stdout)
+    assert (scores["moments"], scores["heads"], scores["found"]) == (4, 3, 0.3333)
+    wrong = [(each["time_s"], each["name"]) for each in scores["wrong"]]
+    assert wrong == [(3, "Grace Hopper"), (6, "Eileen Collins"), (6, "Grace Hopper")]
+    assert "Found 33.3% of 3 heads" in command("eval", clip, "--truth", tmp_path / name).stdout

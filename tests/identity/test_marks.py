@@ -52,12 +52,12 @@ def test_a_correction_holds_on_a_face_that_darts_about_for_an_hour():
 
 @pytest.mark.parametrize("agreement", [1.0, np.linspace(0.7, 1, 40)])
 def test_the_matrix_form_of_evidence_equals_weighing_each_pair(agreement):
-    world, calibration = World(5), Calibration(0.07, 0.12)
+    world, calibration = World(5), Calibration(0.1 * agreement, 0.12 * agreement, agreement)
     tracks = [world.track(id, id % 5, id, strength=world.random.uniform(0.3, 1)) for id in range(40)]
     summary = Summary.of_tracks(Footage.of(tracks))
     cosines, reliability = summary.direction @ summary.direction.T, np.outer(summary.reliability, summary.reliability)
-    plain = calibration.weigh(cosines, reliability, agreement)
-    np.testing.assert_allclose(calibration.each_with_each(summary, summary, agreement), plain, atol=1e-3)
+    plain = calibration.weigh(cosines, reliability)
+    np.testing.assert_allclose(calibration.each_with_each(summary, summary), plain, atol=1e-3)
 
 
 def test_constraints_count_by_the_likest_track_given_or_denied_each_name(monkeypatch):

@@ -107,7 +107,7 @@ def test_ordinary_footage_is_seen_at_one_scale(engine, tmp_path, monkeypatch):
     network = models.detect._network
     monkeypatch.setattr(models.detect, "_network", lambda pixels: shapes.add(pixels.shape[1:3]) or network(pixels))
     engine.label(write_video(tmp_path / "a.mp4", scene(0.4, "navy", {HOPPER: 100}, (1280, 720), (300, 340))))
-    assert shapes == {(384, 640)}
+    assert shapes == {(384, 640), (96, 96)}  # The second asks whether the shot is tilted.
 
 
 def test_edited_footage_gives_the_same_tracks_in_any_batch_and_from_any_segment(engine, tmp_path, monkeypatch):

@@ -116,7 +116,7 @@ def test_suppression_equals_the_greedy_loop(count, seed):
         if not any(clash(face, better) for better in kept):
             kept.append(face)
     assert points_of(suppress_overlaps(Detections.of_rows(faces))).tolist() == [face[:-1] for face in kept]
-    rows, counts = _survivors(batch := np.tile(faces, (5, 1)), np.cumsum([0, count, 0, *[count] * 4]), 0.0)
+    rows, counts = _survivors(batch := np.tile(faces, (5, 1)), np.cumsum([0, count, 0, *[count] * 4]), np.zeros(6))
     assert (batch[rows].tolist(), counts) == (kept * 5, [len(kept), 0, *[len(kept)] * 4])
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from castline.passes.faces.growing import GrowingTrack, View
+from castline.passes.faces.growing import GrowingTrack, Sighting, View
 from castline.passes.faces.tracker import Associator, Linker
 from castline_kernels.assignment import assign, workspace
 from castline_kernels.motion import Samples
@@ -79,10 +79,14 @@ def test_batch_size_changes_nothing(seed, batch):
     assert track(sightings, cuts=[11], batch=batch) == track(sightings, cuts=[11], batch=1)
 
 
+def sighting(time_s, end_s):
+    return Sighting(time_s, end_s, [0, 0, 9, 9], np.ones(3), np.nan, True)
+
+
 def test_a_long_track_keeps_strong_views_that_stand_for_all_its_time():
     growing = GrowingTrack(1, 0, 0.0, max_views=4)
     for second in range(40):
-        growing.extend(second, second + 1, [0, 0, 9, 9], View(second, IDENTITIES[0], 1 + (second == 17), b"", True))
+        growing.extend(sighting(second, second + 1), second, View(second, IDENTITIES[0], 1 + (second == 17), b"", True))
     finished = growing.so_far()
     assert len(finished.boxes) == 40 and len(finished.faces) == 4
     assert 17 in finished.faces.times_s and finished.faces.seconds.sum() == pytest.approx(40)
@@ -92,7 +96,7 @@ def test_a_long_track_keeps_strong_views_that_stand_for_all_its_time():
 def test_a_faint_face_counts_only_if_it_stays(samples, kept):
     growing = GrowingTrack(1, 0, 0.0, max_views=4)
     for step in range(samples):
-        growing.extend(step / 5, step / 5 + 0.1, [0, 0, 9, 9], View(step / 5, IDENTITIES[0], 1, b"", False))
+        growing.extend(sighting(step / 5, step / 5 + 0.1), step / 5, View(step / 5, IDENTITIES[0], 1, b"", False))
     assert growing.so_far().is_credible == kept
 
 

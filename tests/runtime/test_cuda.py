@@ -25,7 +25,7 @@ def test_kernels_compile_for_a_real_gpu_and_take_the_parameters_that_a_launch_gi
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "XDG_CACHE_HOME": str(tmp_path)}
     script = [sys.executable, Path(__file__).with_name("compiled_cuda.py")]
     run = subprocess.run(script, env=environment, capture_output=True, text=True, check=False)
-    assert run.stdout.split() == ["convert_surfaces", "map_tones", "cut_crops", "sum_cells"], run.stderr
+    assert run.stdout.split() == ["convert_surfaces", "map_tones", "cut_crops", "mean_cells"], run.stderr
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])

@@ -1,11 +1,21 @@
+import hashlib
 import shutil
 
+import httpx2
 import pytest
 
 from castline import ModelError, UsageError
 from castline.runtime import packs
 from castline.runtime.packs import SFACE, YUNET, load_pack
 from support import generated_networks
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    def refuse(*_, **__):
+        raise httpx2.ConnectError("no network")
+
+    monkeypatch.setattr("httpx2.get", refuse)
 
 
 @pytest.fixture
@@ -72,3 +82,15 @@ def test_a_file_that_is_no_model_is_named(tmp_path, content):
 def test_an_unknown_pack_lists_the_known_ones():
     with pytest.raises(UsageError, match=r"'bufalo_l'.*buffalo_l"):
         load_pack("bufalo_l")
+
+
+@pytest.mark.parametrize("is_genuine", [True, False])
+def test_the_person_detector_is_kept_only_if_it_is_the_pinned_file(
+    cache, tmp_path, models_folder, monkeypatch, is_genuine
+):
+    shutil.copytree(models_folder, cache)
+    content = generated_networks.fastestdet(tmp_path / "people.onnx", (0.2, 0.2, 0.6, 0.6)).read_bytes()
+    monkeypatch.setattr(packs, "FASTESTDET_SHA256", hashlib.sha256(content).hexdigest())
+    answer = httpx2.Response(200, content=content if is_genuine else b"<html>", request=httpx2.Request("GET", "/"))
+    monkeypatch.setattr("httpx2.get", lambda *_, **__: answer)
+    assert bool(load_pack("opencv").person_detector) == (cache / "FastestDet.onnx").exists() == is_genuine

@@ -60,3 +60,16 @@ def scrfd(path):
             head = net.add("Reshape", head, net.constant([-1, width]))
             outputs.append((net.add("Sigmoid", head) if width == 1 else head, ["anchors", width]))
     return net.save(path, [1, 3, "?", "?"], outputs)
+
+
+def fastestdet(path, box):
+    """It finds one person in every picture, in this box of shares."""
+    net, output = Builder(), np.zeros((1, 85, 22, 22), np.float32)
+    centre, size = np.add(box[:2], box[2:]) / 2 * 22, np.subtract(box[2:], box[:2])
+    column, row = cell = centre.round().astype(int)
+    output[0, :6, row, column] = 0.9, *np.arctanh(centre - cell), *np.log(size / (1 - size)), 0.9
+    layer = net.convolve("input.1", 3, 4, 2)
+    for width in (4, 4, 85):
+        layer = net.convolve(layer, 4, width, 2)
+    ignored = net.add("Mul", layer, net.constant(np.float32(0)))
+    return net.save(path, [1, 3, 352, 352], [(net.add("Add", ignored, net.constant(output)), [1, 85, 22, 22])])

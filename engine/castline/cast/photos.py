@@ -1,6 +1,7 @@
 """Finds and embeds the faces in one photo."""
 
-import copy
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,10 @@ from castline.errors import PhotoError
 from castline.model.arrays import Floats, unit
 from castline.model.cast import PhotoFaces
 from castline.model.detections import Detections
+from castline.passes.faces.adjusting import LEAST_GAIN, Turn
 from castline.passes.faces.alignment import align
 from castline.passes.faces.crops import to_jpeg
-from castline.passes.faces.detection import Detector, suppress_overlaps
+from castline.passes.faces.detection import suppress_overlaps
 from castline.passes.faces.models import FaceModels
 from castline_kernels.devices import to_host
 
@@ -64,12 +66,25 @@ def _outline(photo: Image.Image) -> Floats:
 
 def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1) -> Detections:
     """Best first, down to this share of its usual least score."""
-    detector = copy.copy(models.detect)  # Other threads share the original.
-    detector.faint_score *= score_share
-    return suppress_overlaps(Detections.joined([_detect(photo, detector, *scale) for scale in SCALES]))
+    detector = partial(models.detect, least_scores=models.detect.faint_score * score_share)
+
+    def at_each_scale(picture: Image.Image) -> Detections:
+        return suppress_overlaps(Detections.joined([_detect(picture, detector, *scale) for scale in SCALES]))
+
+    faces = at_each_scale(photo)
+    if (upright := float(faces.scores.max(initial=0))) >= models.detect.clear_score:
+        return faces
+    # A scan is often sideways or upside down, with nothing in the file to say so.
+    turned = {degrees: at_each_scale(photo.rotate(degrees, expand=True)) for degrees in (90, -90, 180)}
+    degrees = max(turned, key=lambda each: turned[each].scores.max(initial=0))
+    if turned[degrees].scores.max(initial=0) < max(models.detect.clear_score, upright + LEAST_GAIN):
+        return faces
+    return Turn(degrees, photo.size).undone(turned[degrees], photo.size[:: 1 if degrees == 180 else -1])
 
 
-def _detect(photo: Image.Image, detector: Detector, canvas_side: int, photo_side: int) -> Detections:
+def _detect(
+    photo: Image.Image, detector: Callable[..., list[Detections]], canvas_side: int, photo_side: int
+) -> Detections:
     # Enlarging is for tiny photos only.
     scale = min(photo_side, max(*photo.size, SCALES[-1][1])) / max(photo.size)
     size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))

@@ -13,7 +13,7 @@ import click
 
 import castline
 from castline import demo as demos
-from castline import outputs
+from castline import outputs, services
 from castline.choices import Cost, Method
 from castline.cli.messages import complain, saving
 from castline.cli.options import (
@@ -74,8 +74,18 @@ def label(
                     else:
                         result = engine.library.result(outcome.path)
                         show(result, as_json)
+                        if enrolled.names:
+                            _suggest(engine.library, result)
                         all_done &= result.video.complete
     sys.exit(0 if all_done and not enrolled.left_out else 1)
+
+
+def _suggest(library: castline.Library, result: castline.Result) -> None:
+    for stranger, name, seconds in services.suggesting.suggestions(library.store, result):
+        seen = f"stranger {stranger}, on screen for {outputs.table.clock(seconds)},"
+        complain(
+            f"{result.video.path}: {seen} may be {name}, who was not found; add a photo, or use `castline correct`"
+        )
 
 
 def _show_live(updates: Iterable[castline.Update], as_json: bool) -> bool:

@@ -30,7 +30,7 @@ class _Actor:
     def __init__(self, recipe: Recipe, graphs: list[bytes]) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="castline-")
         models = []
-        for model, content in zip((recipe.pack.detector, recipe.pack.embedder), graphs, strict=True):
+        for model, content in zip(recipe.pack.models, graphs, strict=True):
             models.append(replace(model, graph=Path(self._folder.name, model.graph.name)))
             models[-1].graph.write_bytes(content)
         self._server = Server(replace(recipe, pack=type(recipe.pack)(*models)))
@@ -54,7 +54,7 @@ class RayExecutor(RemoteExecutor):
         self._actor_class = ray.remote(num_cpus=1 if gpus else cores, num_gpus=1 if gpus else 0)(_Actor)
         # Ray shows each actor its one GPU as number 0.
         self._recipe = replace(recipe, device=recipe.device.partition(":")[0])
-        self._graphs = ray.put([model.graph.read_bytes() for model in (recipe.pack.detector, recipe.pack.embedder)])
+        self._graphs = ray.put([model.graph.read_bytes() for model in recipe.pack.models])
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._actors: set[Any] = set()
         self._closed = False

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from castline.identity.clouds import PHOTO_AGREEMENT, Calibration, Summary, co_occurrence_penalty
+from castline.identity.clouds import Calibration, Summary, co_occurrence_penalty
 from castline.identity.constraints import SURE_LIKENESS, Constraints
 from castline.identity.footage import NOBODY, Footage, Labels, joined, membership, recurring
 from castline.identity.grouping import group_clouds
@@ -17,7 +17,15 @@ from castline_kernels.neighbours import row_blocks
 
 # Prior weights, in tracks: for somebody new, and shared by the cast members not yet seen.
 NEWCOMERS = 2.5
-UNSEEN_CAST = 3.0
+UNSEEN_CAST = 1.0
+# Each person who is found adds this to that share. A cast is never taken to be smaller than the second.
+FOUND_WEIGHT, SMALL_CAST = 10.0, 3
+# That helps a face not at all at the first reliability, and in full at the second. A poor one could be anybody's.
+FINDING_RELIABILITY = 0.35, 0.55
+# An unmatched track says nothing about a view that is this much more reliable.
+AS_POOR = 0.25
+# So many of a group's tracks are also compared with the photos alone, each at this cost in nats for the extra chance.
+CLEAREST_VIEWS, CLEAREST_VIEW_COST = 3, 1.0
 # A person's photos weigh this many tracks in their cloud, so their faces in the footage soon takes over.
 PHOTO_WEIGHT = 0.3
 # A less reliable group is a run of poor views, which could be anyone's, so it does not compete for tracks.
@@ -65,7 +73,7 @@ class _SelfLabeller:
         self._people = len(constraints.people if constraints else references)
         self._photos = self._tracks[:0]
         if references:
-            self._photos = Summary.of_faces(*joined(references)).clouds() * PHOTO_WEIGHT
+            self._photos = Summary.of_faces(*joined(references)).centred().clouds() * PHOTO_WEIGHT
         self._calibration = Calibration.measure(self._summary, self._co_occurring)
         self._owner: Ints = group_clouds(self._tracks, self._co_occurring, self._calibration, device) + self._people
         self._owners = int(self._owner.max()) + 1
@@ -83,10 +91,10 @@ class _SelfLabeller:
         """A group that surely shows two people holds lookalikes whom only a correction told apart."""
         _, count, clouds = self._clouds()
         summary, cast = Summary.of(clouds), np.arange(self._people)
-        agreement, _ = self._expectations(cast, count[cast])
+        calibration = self._calibration_for(count[cast])
 
         def evidence(others: Summary) -> Floats:
-            return self._calibration.each_with_each(others, summary[cast], agreement) + self._constrained(others)
+            return calibration.each_with_each(others, summary[cast]) + self._constrained(others)
 
         groups = np.unique(self._owner[self._owner >= self._people])
         for group, is_sure in zip(groups, evidence(summary[groups]) > SURE_LIKENESS, strict=True):
@@ -114,17 +122,24 @@ class _SelfLabeller:
         clouds[: len(self._photos)] += self._photos
         return members, members.sum(axis=1), clouds
 
-    def _expectations(self, owner: Ints, count: Floats) -> tuple[Floats, Floats]:
-        """For owners with this many tracks: their cloud's agreement with footage, and their log prior weight."""
-        in_cast = owner < self._people
-        weight = count + in_cast * min(1, UNSEEN_CAST / max(1, self._people))
-        return np.where(count > 0, 1, PHOTO_AGREEMENT), np.log(np.maximum(weight, 1e-30))
+    def _calibration_for(self, count: Floats) -> Calibration:
+        """For owners with this many tracks."""
+        return self._calibration.with_photos(count == 0, self._tracks.shape[1] - 1)
 
-    def _rivals(self, count: Floats, summary: Summary) -> tuple[Ints, float]:
-        """The owners that compete for tracks, and the prior weight of its being none of them."""
+    def _prior(self, owner: Ints, count: Floats, reliability: Floats) -> Floats:
+        """The log weight of owners with this many tracks, for views of this reliability."""
+        # The more of the cast has been found, the likelier it is that the rest are here too.
+        found = (2 * self._certainty[np.unique(self._owner[self._owner < self._people])] - 1).sum()
+        expected = UNSEEN_CAST + FOUND_WEIGHT * found * np.interp(reliability, FINDING_RELIABILITY, (0, 1))
+        is_unseen = (owner < self._people) & (count == 0)
+        return np.log(np.where(is_unseen, expected / max(SMALL_CAST, self._people), np.maximum(count, 1e-30)))
+
+    def _rivals(self, count: Floats, summary: Summary, reliability: Floats) -> tuple[Ints, Floats]:
+        """The owners that compete for tracks, and the prior weight of its being none of them, for each reliability."""
         competes = (np.arange(self._owners) < self._people) | _is_well_seen(count, summary)
-        # The more tracks match nobody, the likelier it is that the next one does too.
-        return np.flatnonzero(competes), NEWCOMERS + float(count[~competes].sum())
+        # The more tracks match nobody, the likelier it is that the next one does too, if it is as poor a view.
+        unmatched = np.sort(self._summary.reliability[~competes[self._owner]])
+        return np.flatnonzero(competes), NEWCOMERS + len(unmatched) - unmatched.searchsorted(reliability - AS_POOR)
 
     def name_groups(self, *, only_deny: bool) -> None:
         """Match people to groups, one each, grow their clouds, and go on until no match is likely."""
@@ -132,12 +147,18 @@ class _SelfLabeller:
         while self._people and len(groups := np.unique(self._owner[self._owner >= self._people])):
             members, count, clouds = self._clouds()
             summary = Summary.of(clouds)
-            agreement, prior = self._expectations(cast, count[cast])
-            odds = self._calibration.each_with_each(summary[groups], summary[cast], agreement) + prior
+            clearest = np.zeros(self._owners)
+            np.maximum.at(clearest, self._owner, self._summary.reliability)
+            calibration = self._calibration_for(count[cast])
+            odds = calibration.each_with_each(summary[groups], summary[cast])
+            np.maximum(
+                odds, self._by_clearest_views(groups, calibration, summary[cast]), out=odds, where=count[cast] == 0
+            )
+            odds += self._prior(cast, count[cast], clearest[groups, None])
             odds += self._constrained(summary[groups], only_deny)
-            _, newcomers = self._rivals(count, summary)
+            _, newcomers = self._rivals(count, summary, clearest[groups])
             # To join a person already found, a large group needs more: it looks like a person of its own.
-            odds -= np.log(newcomers + np.outer(count[groups] - 1, count[cast] > 0))
+            odds -= np.log(newcomers[:, None] + np.outer(count[groups] - 1, count[cast] > 0))
             odds -= JOINING_EVIDENCE * np.outer(_is_well_seen(count, summary)[groups], count[cast] > 0)
             odds -= co_occurrence_penalty((members[groups] @ self._co_occurring @ members[cast].T).toarray())
             best = odds.max(1)
@@ -154,23 +175,30 @@ class _SelfLabeller:
             renamed[groups[rows]] = people
             self._owner = renamed[self._owner]
 
+    def _by_clearest_views(self, groups: Ints, calibration: Calibration, cast: Summary) -> Floats:
+        """Poor views draw a group away from its person's photos, so its clearest tracks may speak for it."""
+        order = np.lexsort((-self._summary.reliability, self._owner))
+        owner = self._owner[order]
+        is_clearest = (np.arange(len(order)) - owner.searchsorted(owner) < CLEAREST_VIEWS) & (owner >= self._people)
+        alone = calibration.each_with_each(self._summary[order[is_clearest]], cast) - CLEAREST_VIEW_COST
+        return np.maximum.reduceat(alone, owner[is_clearest].searchsorted(groups))
+
     def _candidates(self) -> tuple[Ints, Floats, Floats]:
         """For each track: its likeliest owners, their odds against a newcomer, and the other owners' odds."""
         _, count, clouds = self._clouds()
         summary, own = Summary.of(clouds), self._owner
-        rivals, newcomers = self._rivals(count, summary)
+        rivals, newcomers = self._rivals(count, summary, self._summary.reliability)
         # A track may not vouch for itself.
-        agreement, prior = self._expectations(own, count[own] - 1)
-        staying = (
-            self._calibration.pair_by_pair(self._summary, Summary.of(clouds[own] - self._tracks), agreement) + prior
-        )
-        agreement, prior = self._expectations(rivals, count[rivals])
-        summary, parts = summary[rivals], []
+        others, reliability = count[own] - 1, self._summary.reliability
+        staying = self._calibration_for(others).pair_by_pair(self._summary, Summary.of(clouds[own] - self._tracks))
+        staying += self._prior(own, others, reliability)
+        calibration, summary, parts = self._calibration_for(count[rivals]), summary[rivals], []
         for rows in row_blocks(len(own), len(rivals)):
-            evidence = self._calibration.each_with_each(self._summary[rows], summary, agreement) + prior
+            evidence = calibration.each_with_each(self._summary[rows], summary)
+            evidence += self._prior(rivals, count[rivals], reliability[rows, None])
             evidence = np.where(rivals == own[rows, None], staying[rows, None], evidence)
             evidence[:, : self._people] += self._constrained(self._summary[rows])
-            odds = np.exp(np.minimum(evidence, 300, dtype=np.float64)) / newcomers
+            odds = np.exp(np.minimum(evidence, 300, dtype=np.float64)) / newcomers[rows, None]
             ranked = np.argsort(-odds, axis=1, kind="stable")
             odds = np.take_along_axis(odds, ranked, 1)
             parts.append((rivals[ranked[:, :CANDIDATES]], odds[:, :CANDIDATES].copy(), odds[:, CANDIDATES:].sum(1)))

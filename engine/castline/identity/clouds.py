@@ -6,13 +6,14 @@ addition. docs/methods.md explains the constants and how they were chosen.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from castline.identity.footage import Footage
-from castline.model.arrays import Faces, Floats, Ints, unit
+from castline.model.arrays import Bools, Faces, Floats, Ints, unit
 from castline_kernels.neighbours import count_similar
 
 # Reliability rises in a straight line with strength, from none at the first to the second at strength 1.
@@ -24,6 +25,8 @@ MAX_RELIABILITY = 0.95
 TRACK_GAIN = 0.03
 # The expected cosine between a person's true directions in photos and in footage.
 PHOTO_AGREEMENT = 0.7
+# In spreads: the cosine with a photo that means nothing. Lookalikes put it above that of two people taken at random.
+PHOTO_OFFSET = 0.9
 # Evidence is even at this share of the expected cosine. It rises for well-seen pairs, whose likeness
 # averaging cannot wear down when they are lookalikes.
 EVEN_SHARE, LOOKALIKE_SHARE = 0.3, 0.2
@@ -98,8 +101,10 @@ class Summary:
 class Calibration:
     """Knows the cosine between faces of different people: where it lies and how far it strays."""
 
-    offset: float
-    spread: float
+    offset: Any
+    spread: Any
+    agreement: Any = 1.0
+    """Each is a number, or has an entry for each cloud that is compared with."""
 
     @classmethod
     def measure(cls, tracks: Summary, co_occurring: csr_array) -> "Calibration":
@@ -115,23 +120,30 @@ class Calibration:
         spread = least_spread + trust * max(0, cosines.std() - least_spread)
         return cls(float(offset), float(spread))
 
-    def weigh[Number: (float, Floats)](self, cosine: Number, reliability: Number, agreement: Any = 1.0) -> Number:
+    def with_photos(self, is_photos: Bools, dimensions: int) -> "Calibration":
+        """For clouds of which these hold only photos, and so share no light, lens or blur with the footage."""
+        spread = PRIOR_SPREAD / dimensions**0.5
+        as_photos = PHOTO_OFFSET * spread, spread, PHOTO_AGREEMENT
+        return Calibration(*map(partial(np.where, is_photos), as_photos, (self.offset, self.spread, 1.0)))
+
+    def weigh[Number: (float, Floats)](self, cosine: Number, reliability: Number) -> Number:
         """The log likelihood ratio of one person to two. `reliability` is the product of the pair's."""
-        expected = agreement * reliability
+        expected = self.agreement * reliability
         even = self.offset + expected * (EVEN_SHARE + LOOKALIKE_SHARE * reliability)
         evidence: Number = expected * (cosine - even) / self.spread**2
         return evidence
 
-    def each_with_each(self, rows: Summary, columns: Summary, agreement: Floats | float = 1.0) -> Floats:
+    def each_with_each(self, rows: Summary, columns: Summary) -> Floats:
         """`weigh` for every pair. Multiplied out, it is one matrix product, which is several times as fast."""
         ours, theirs = rows.reliability[:, None], columns.reliability[:, None]
-        expected = theirs * np.reshape(agreement, (-1, 1))
-        even = [np.full_like(expected, self.offset), expected * EVEN_SHARE, expected * theirs * LOOKALIKE_SHARE]
+        offset, spread, agreement = (np.reshape(each, (-1, 1)) for each in (self.offset, self.spread, self.agreement))
+        expected = theirs * agreement
+        even = [np.broadcast_to(offset, expected.shape), expected * EVEN_SHARE, expected * theirs * LOOKALIKE_SHARE]
         left = np.hstack([rows.direction, ours**0, ours, ours**2]) * ours
-        right = np.hstack([columns.direction, -np.hstack(even)]) * (expected / self.spread**2)
+        right = np.hstack([columns.direction, -np.hstack(even)]) * (expected / spread**2)
         evidence: Floats = left.astype(np.float32) @ right.astype(np.float32).T
         return evidence
 
-    def pair_by_pair(self, first: Summary, second: Summary, agreement: Floats | float = 1.0) -> Floats:
+    def pair_by_pair(self, first: Summary, second: Summary) -> Floats:
         cosines = (first.direction * second.direction).sum(1)
-        return self.weigh(cosines, first.reliability * second.reliability, agreement)
+        return self.weigh(cosines, first.reliability * second.reliability)

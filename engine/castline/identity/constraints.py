@@ -87,4 +87,4 @@ class Constraints:
         person[self.rows[denied | ~self.is_face]] = NOBODY
         given = self.rows[self.person != NOBODY]
         person[given], confidence[given], group[given] = self.person[self.person != NOBODY], 1, NOBODY
-        return Labels(person, confidence, group)
+        return Labels(person, confidence, group, labels.by_appearance)

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from castline.model.arrays import Faces, Floats, Ints, expand_ranges, run_starts
+from castline.model.arrays import Bools, Faces, Floats, Ints, expand_ranges, run_starts
 from castline.model.evidence import Exemplar
 from castline.model.tracks import Track
 
@@ -97,6 +97,8 @@ class Labels:
     """From 0 to 1: how likely it is that `person` is right, NOBODY included."""
     group: Ints
     """Equal for the tracks of one recurring stranger; otherwise NOBODY."""
+    by_appearance: Bools | None = None
+    """Where the name rests on clothes, hair and the edit, since the face alone did not give it."""
 
 
 def joined(people: Sequence[Faces]) -> tuple[Faces, Ints]:

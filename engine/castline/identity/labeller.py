@@ -10,8 +10,10 @@ from castline import identity
 from castline.choices import Cost, Method, check_choice, check_weights
 from castline.identity.auto import label_auto
 from castline.identity.constraints import Constraints
+from castline.identity.following import follow_people
 from castline.identity.footage import NOBODY, Footage, Labels, recurring
 from castline.identity.paper import THRESHOLDS, label_as_paper
+from castline.identity.stills import stills_in
 from castline.model.arrays import Faces, Floats, Ints
 from castline.model.cast import Cast
 from castline.model.evidence import Constraint, Evidence, Label
@@ -58,15 +60,17 @@ class Labeller:
 
     def decide(self, footage: Footage, constraints: Constraints | None = None) -> Labels:
         if self.method == "auto" or not self.references:
-            labels = label_auto(footage, self.references, constraints, self.device)
+            labels = follow_people(footage, label_auto(footage, self.references, constraints, self.device), constraints)
         else:
             person, confidence = self.identify(footage) if self.identify else self._as_paper(footage)
             person = constraints.spread(footage, person) if constraints else person
             groups = np.where(person == NOBODY, label_auto(footage, [], device=self.device).group, NOBODY)
             labels = Labels(person, confidence, recurring(groups))
         labels = constraints.enforce(labels) if constraints else labels
-        long = np.flatnonzero(np.diff(footage.spans_s, axis=0)[0] >= LONG_STAY_S)
-        alone = long[(labels.person[long] == NOBODY) & (labels.group[long] == NOBODY)]
+        long = np.flatnonzero(np.diff(footage.spans_s, axis=0)[0] >= LONG_STAY_S).tolist()
+        alone = [
+            row for row in long if labels.person[row] == labels.group[row] == NOBODY and footage.tracks[row].is_credible
+        ]
         labels.group[alone] = labels.group.max() + 1 + np.arange(len(alone))
         return labels
 
@@ -83,7 +87,8 @@ class Labeller:
         if seen := [track for track in evidence.tracks if track.id not in labels]:
             on_tracks = [evidence.constraints.get(track.id) for track in seen]
             constraints = Constraints.of(on_tracks, evidence.exemplars, self.people)
-            decided = self.decide(Footage.of(seen, evidence.exemplars), constraints)
+            footage = Footage.of(seen, evidence.exemplars)
+            decided = self.decide(footage, constraints)
             members = defaultdict(list)
             for track, group in zip(seen, decided.group.tolist(), strict=False):  # The other rows are exemplars.
                 members[group].append(track)
@@ -92,14 +97,16 @@ class Labeller:
                 for group, (first, *others) in members.items()
                 if group != NOBODY and (others or first.end_s - first.start_s >= LONG_STAY_S)
             }
-            spelled = spell_out(decided, constraints.people if constraints else self.people, ids)
-            labels |= {track.id: label for track, label in zip(seen, spelled, strict=False)}
+            spelled = spell_out(footage, decided, constraints.people if constraints else self.people, ids)
+            labels |= {track.id: label for track, label in zip(seen, spelled, strict=True)}
         return [labels[track.id] for track in evidence.tracks]
 
 
-def spell_out(decided: Labels, people: Sequence[int], stranger_ids: dict[int, str]) -> list[Label]:
-    rows = zip(decided.person.tolist(), decided.group.tolist(), decided.confidence.tolist(), strict=True)
+def spell_out(footage: Footage, decided: Labels, people: Sequence[int], stranger_ids: dict[int, str]) -> list[Label]:
+    """A label for each of the footage's tracks, and none for its exemplars."""
+    by_appearance = np.zeros(len(footage), bool) if decided.by_appearance is None else decided.by_appearance
+    columns = decided.person, decided.group, decided.confidence, by_appearance, stills_in(footage)
     return [
-        Label(None if person == NOBODY else people[person], stranger_ids.get(group), confidence)
-        for person, group, confidence in rows
+        Label(None if person == NOBODY else people[person], stranger_ids.get(group), *rest)
+        for person, group, *rest in zip(*(column[: len(footage.tracks)].tolist() for column in columns), strict=True)
     ]

@@ -46,14 +46,15 @@ class OnlineLabeller:
     def _label(self, tracks: list[Track]) -> list[Label]:
         if not tracks:
             return []
-        decided = self._labeller.decide(Footage.of(tracks, [exemplar for _, exemplar in self.memory]))
+        footage = Footage.of(tracks, [exemplar for _, exemplar in self.memory])
+        decided = self._labeller.decide(footage)
         had = [self._labels[track.id].stranger if track.id in self._labels else None for track in tracks]
         had += [label.stranger for label, _ in self.memory]
         first_ids = [track.id for track in tracks] + [exemplar.track_ids[0] for _, exemplar in self.memory]
         members = zip(decided.group.tolist(), had, first_ids, strict=True)
         oldest_first = sorted((member for member in members if member[0] != NOBODY), key=lambda member: member[2])
         ids = inherit_ids((group, previous, f"{self._id_prefix}-{id}") for group, previous, id in oldest_first)
-        return spell_out(decided, self._labeller.people, ids)[: len(tracks)]
+        return spell_out(footage, decided, self._labeller.people, ids)
 
     def _settle_oldest(self) -> None:
         oldest = [self.recent.pop(id) for id in sorted(self.recent)[: -RECENT_TRACKS // 2]]

@@ -61,5 +61,9 @@ def obeying(labels: Sequence[Label], constraints: Sequence[Constraint]) -> list[
         is_named, stranger = label.person is not None, constraint.stranger or follows.get(label.stranger)
         confirmed = constraint.person is not None or bool((constraint.barred or constraint.stranger) and not is_named)
         stranger = None if is_named or stranger in constraint.barred else stranger
-        obeyed.append((Label(label.person, stranger, 1.0 if confirmed else label.confidence), confirmed))
+        if stranger != label.stranger or confirmed:
+            # Naming a track is also how a user says that it is no still.
+            is_still, confidence = label.is_still and constraint.person is None, 1.0 if confirmed else label.confidence
+            label = replace(label, stranger=stranger, confidence=confidence, is_still=is_still)
+        obeyed.append((label, confirmed))
     return obeyed

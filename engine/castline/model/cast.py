@@ -12,7 +12,7 @@ from castline.model.arrays import Faces, Floats
 from castline.model.weights import Weights
 
 # Raise when the same evidence would be labelled differently, so that stored labels are made again.
-LABELLING_VERSION = 1
+LABELLING_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -21,22 +21,29 @@ class Detections:
     scores: Floats
     patches: Floats
     """A row of a few pixels from each face. The rows are empty until those have been cut out."""
+    appearances: Floats
+    """Likewise, the colours of each one's clothes and of the picture."""
+    bodies: Floats
+    """The person detector's score for the body below each, or NaN where it was not asked."""
 
     @classmethod
     def of_rows(cls, rows: Floats) -> "Detections":
         """Each row is a box, five landmarks and a score."""
-        return cls(rows[:, :4], rows[:, 4:14].reshape(-1, 5, 2), rows[:, 14], rows[:, :0])
+        unasked = np.full(len(rows), np.nan, np.float32)
+        return cls(rows[:, :4], rows[:, 4:14].reshape(-1, 5, 2), rows[:, 14], rows[:, :0], rows[:, :0], unasked)
 
     @classmethod
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
-        columns = zip(*((part.boxes, part.landmarks, part.scores, part.patches) for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        return cls(*map(np.concatenate, zip(*(part._columns() for part in parts), strict=True)))
+
+    def _columns(self) -> tuple[Floats, ...]:
+        return self.boxes, self.landmarks, self.scores, self.patches, self.appearances, self.bodies
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: slice | Ints | Bools | list[int]) -> "Detections":
-        return Detections(self.boxes[rows], self.landmarks[rows], self.scores[rows], self.patches[rows])
+        return Detections(*(column[rows] for column in self._columns()))
 
     def split(self, counts: Sequence[int]) -> list["Detections"]:
         ends = np.cumsum(counts, dtype=int).tolist()
@@ -48,7 +55,7 @@ class Detections:
             np.multiply(np.subtract(points, origin), scale).astype(np.float32)
             for points in (self.boxes.reshape(-1, 2, 2), self.landmarks)
         )
-        return Detections(boxes.reshape(-1, 4), landmarks, self.scores, self.patches)
+        return Detections(boxes.reshape(-1, 4), landmarks, *self._columns()[2:])
 
     @property
     def heights(self) -> Floats:

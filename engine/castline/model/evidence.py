@@ -50,6 +50,10 @@ class Label:
     stranger: str | None
     confidence: float
     """From 0 to 1: how likely it is that `person` is right, None included."""
+    by_appearance: bool = False
+    """The name rests on clothes, hair and the edit, since the face alone did not give it."""
+    is_still: bool = False
+    """The track shows a picture on the set."""
 
     def says_the_same_as(self, other: "Label | None") -> bool:
         return other is not None and (self.person, self.stranger) == (other.person, other.stranger)

@@ -1,11 +1,12 @@
 """What labelling a video gives, and its JSON form."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched, chain
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from castline.files import printable
 
@@ -44,6 +45,22 @@ class NamedTrack:
     """[time_s, left, top, right, bottom] for each sampled frame."""
     confirmed: bool = False
     """Whether a correction gave this name, rather than the labeller."""
+    by_appearance: bool = False
+    still: bool = False
+    """It shows a picture of a face on the set, which earns no screen time."""
+    faceless_s: Sequence[tuple[float, float]] = ()
+    """The spans in which the head was in the picture, and the face was not."""
+
+    @property
+    def basis(self) -> Literal["face", "appearance", "user"] | None:
+        """What the name rests on."""
+        if self.name is None:
+            return None
+        return "user" if self.confirmed else "appearance" if self.by_appearance else "face"
+
+    def with_face(self) -> Iterator["_Stretch"]:
+        edges_s = [self.start_s, *(min(max(s, self.start_s), self.end_s) for s in chain(*self.faceless_s)), self.end_s]
+        return (_Stretch(self.shot, *span) for span in batched(edges_s, 2) if span[0] < span[1])
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -52,6 +69,8 @@ class NamedTrack:
             "stranger": self.stranger,
             "confidence": round(self.confidence, 4),
             "confirmed": self.confirmed,
+            "basis": self.basis,
+            "still": self.still,
             "start_s": round(self.start_s, 3),
             "end_s": round(self.end_s, 3),
             "boxes": [[round(time_s, 3), *map(round, box)] for time_s, *box in self.boxes],
@@ -68,6 +87,8 @@ class Appearance:
 class Person:
     name: str
     appearances: list[Appearance]
+    face_time_s: float = 0
+    """The part of their screen time with the face in view."""
 
     @property
     def screen_time_s(self) -> float:
@@ -89,6 +110,11 @@ class Result:
         """The recurring unnamed people, each under its group's id."""
         return _gather((track.stranger, track) for track in self.tracks)
 
+    @property
+    def unnamed_time_s(self) -> float:
+        """The time of all tracks with no name, added up as the named people's screen times would be."""
+        return sum(track.end_s - track.start_s for track in self.tracks if track.name is None and not track.still)
+
     def to_json(self) -> dict[str, Any]:
         video = self.video
         return {
@@ -106,6 +132,7 @@ class Result:
                 {
                     "name": person.name,
                     "screen_time_s": round(person.screen_time_s, 3),
+                    "face_time_s": round(person.face_time_s, 3),
                     "appearances": [
                         {"start_s": round(span.start_s, 3), "end_s": round(span.end_s, 3)}
                         for span in person.appearances
@@ -113,6 +140,7 @@ class Result:
                 }
                 for person in self.people
             ],
+            "unnamed_time_s": round(self.unnamed_time_s, 3),
             "tracks": [track.to_json() for track in self.tracks],
         }
 
@@ -150,12 +178,14 @@ class Stats:
     """Longest on screen first, as are the others."""
     pairs: list[tuple[str, str, float]]
     """Two people, and their seconds on screen together."""
+    unnamed_time_s: float = 0
 
     def to_json(self) -> dict[str, Any]:
         return {
             "videos": self.videos,
             "people": [{"name": p.name, "screen_time_s": round(p.seconds, 3), "videos": p.videos} for p in self.people],
             "together": [{"names": names, "screen_time_s": round(seconds, 3)} for *names, seconds in self.pairs],
+            "unnamed_time_s": round(self.unnamed_time_s, 3),
         }
 
 
@@ -187,6 +217,12 @@ class InShot(Protocol):
     def end_s(self) -> float: ...
 
 
+class _Stretch(NamedTuple):
+    shot: int
+    start_s: float
+    end_s: float
+
+
 def appearances_of(tracks: Iterable[InShot]) -> list[Appearance]:
     """The union of the tracks, with short gaps inside one shot closed."""
     spans: list[Appearance] = []
@@ -204,7 +240,10 @@ def appearances_of(tracks: Iterable[InShot]) -> list[Appearance]:
 def _gather(keyed: Iterable[tuple[str | None, NamedTrack]]) -> list[Person]:
     tracks = defaultdict(list)
     for key, track in keyed:
-        if key is not None:
+        if key is not None and not track.still:
             tracks[key].append(track)
-    people = (Person(name, appearances_of(theirs)) for name, theirs in tracks.items())
+    people = []
+    for name, theirs in tracks.items():
+        with_face = appearances_of(stretch for track in theirs for stretch in track.with_face())
+        people.append(Person(name, appearances_of(theirs), sum(span.end_s - span.start_s for span in with_face)))
     return sorted(people, key=lambda person: (-person.screen_time_s, person.name))

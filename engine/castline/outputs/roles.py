@@ -71,7 +71,8 @@ def stranger_roles(result: Result) -> list[Role]:
 def _tracks_by(key: Literal["name", "stranger"], result: Result) -> dict[str, list[NamedTrack]]:
     tracks = defaultdict(list)
     for track in result.tracks:
-        tracks[getattr(track, key)].append(track)
+        if not track.still:
+            tracks[getattr(track, key)].append(track)
     return tracks
 
 

@@ -48,6 +48,8 @@ def render(result: Result) -> str:
         lines.append(aligned([["Person", "On screen", "Share", "When"], *rows], right=(1, 2)))
     named = sum(track.name is not None for track in result.tracks)
     lines.append(f"  Named {named} of {len(result.tracks)} face tracks." if result.tracks else "  No faces found.")
+    if result.unnamed_time_s:
+        lines.append(f"  People with no name add up to {clock(result.unnamed_time_s)} on screen.")
     return "\n".join(lines)
 
 
@@ -79,10 +81,11 @@ def render_hits(hits: Iterable[Hit]) -> str:
 
 
 def render_stats(stats: Stats) -> str:
+    unnamed = [f"People with no name add up to {clock(stats.unnamed_time_s)} on screen."] * bool(stats.unnamed_time_s)
     if not stats.people:
-        return "Nobody is named."
+        return " ".join(["Nobody is named.", *unnamed])
     people = [[person.name, clock(person.seconds), str(person.videos)] for person in stats.people]
     tables = [aligned([["Person", "On screen", "Videos"], *people], right=(1, 2))]
     if pairs := [[f"{first} and {second}", clock(seconds)] for first, second, seconds in stats.pairs[:SHOWN_PAIRS]]:
         tables.append(aligned([["Most together", "On screen"], *pairs], right=(1,)))
-    return "\n\n".join(tables)
+    return "\n\n".join(tables + unnamed)

@@ -5,7 +5,8 @@ import numpy as np
 from castline.media.reader import VideoReader
 from castline.model.segments import Change, Segment, Step, segment_of
 from castline.model.tracks import Track
-from castline.passes.faces.growing import GrowingTrack, View
+from castline.passes.faces.alignment import sharpness
+from castline.passes.faces.growing import GrowingTrack, Sighting, View
 from castline.passes.faces.sampling import Bound
 from castline.passes.faces.stages import Embedded
 from castline.passes.faces.tracker import Associator
@@ -44,6 +45,7 @@ class Collector:
             linked.arrays, linked.parents, linked.wanted, views.embeddings, views.strengths
         ).tolist()
         boxes = linked.faces.boxes.clip(0, np.array([source.width, source.height] * 2)).tolist()
+        colours, bodies, shows_face = linked.faces.appearances, linked.faces.bodies.tolist(), linked.shows_face.tolist()
         embedded = zip(views.embeddings, views.strengths.tolist(), views.crops, strict=True)
         for sample, faces in linked.faces_by_sample():
             time_s = sample.frame.time_s
@@ -57,12 +59,14 @@ class Collector:
                 view = None
                 if linked.wanted[face]:
                     embedding, strength, crop = next(embedded)
+                    strength *= sharpness(boxes[face][3] - boxes[face][1])
                     view = View(time_s, embedding.copy(), strength, crop, bool(linked.arrays.is_sure[face]))
-                self._growing[ids[face]].extend(time_s, sample.end_s, boxes[face], view)
+                seen = Sighting(time_s, sample.end_s, boxes[face], colours[face], bodies[face], shows_face[face])
+                self._growing[ids[face]].extend(seen, sample.start_s, view)
 
     def _may_be_a_face(self, tracklet: Track) -> bool:
         """One that begins with the segment may be the faint end of a track, which only stitching can tell."""
-        return tracklet.is_credible or tracklet.start_s - self._shots[0][0] <= self._settings.max_gap_s
+        return tracklet.is_plausible or tracklet.start_s - self._shots[0][0] <= self._settings.max_gap_s
 
     def _segment(self, bound: Bound) -> Segment:
         source, number = self._reader.source, segment_of(self._shots[0][0])

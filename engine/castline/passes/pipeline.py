@@ -57,7 +57,9 @@ def analyse(
     with ExitStack() as exits:
         frames = exits.enter_context(closing(reader.frames(step_s=settings.frame_step_s, start_s=run.start_s)))
         changes = _changes(timed("decode", frames, lambda frame: frame), run, batch_size, settings.frame_step_s)
-        samples = choose_samples(timed("cuts", changes, lambda pair: pair[0]), settings.look_every_s)
+        samples = choose_samples(
+            timed("cuts", changes, lambda pair: pair[0]), settings.look_every_s, settings.bodies_every_s
+        )
         batches = _batched(samples, batch_size, run.until)
         if not stopwatch:
             batches = exits.enter_context(closing(prefetch(batches, ahead=1 if live else 2)))
@@ -68,7 +70,7 @@ def analyse(
             ahead = GPU_AHEAD if source.device.is_gpu else worker_count()
             return map(work, items) if live else ordered_map(pool, work, items, ahead=ahead)
 
-        detected = timed("detect", map(stages.magnify, spread(stages.detect, batches)), lambda b: b.samples[0].frame)
+        detected = timed("detect", map(stages.improve, spread(stages.detect, batches)), lambda b: b.samples[0].frame)
         linked = timed("track", map(stages.link, detected), lambda b: b.samples[0].frame)
         embedded = timed(
             "embed", spread(stages.embed, linked), lambda b: b.linked.samples[0].frame if b.views.crops else None

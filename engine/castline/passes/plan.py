@@ -11,8 +11,9 @@ from castline.settings import Settings
 
 # Raise a pass's version when the same inputs would give another result. It then runs again, with all that read it.
 SHOTS_VERSION = 1
-FACES_VERSION = 1
+FACES_VERSION = 2
 STITCHING_VERSION = 1
+PHOTOS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,13 @@ class Recipe:
         decoder = "pyav" if self.decoder == "auto" else self.decoder
         shots = Pass("shots", SHOTS_VERSION, {"decoder": decoder, **chosen("frame_step_s")})
         searching = chosen("look_every_s", "detector_size", "embed_every_s", "max_gap_s", "faces_per_track")
-        faces = Pass("faces", FACES_VERSION, {"models": self.pack.id, **searching, **chosen("precision")}, shots)
+        bodies = self.pack.person_detector
+        models = {"models": self.pack.id, "bodies": bodies and bodies.id}
+        faces = Pass("faces", FACES_VERSION, models | searching | chosen("bodies_every_s", "precision"), shots)
         return Plan(shots, faces, Pass("stitching", STITCHING_VERSION, chosen("max_gap_s"), faces))
 
     @property
     def photo_reader(self) -> str:
         """All that decides which faces a given photo gives."""
         verifier = self.verifier.digest if self.verifier else "unverified"
-        return f"{self.pack.id} {self.settings.precision} {self.device.partition(':')[0]} {verifier}"
+        return f"{PHOTOS_VERSION} {self.pack.id} {self.settings.precision} {self.device.partition(':')[0]} {verifier}"

@@ -156,7 +156,7 @@ def stitch(segments: Iterable[tuple[Segment, Sequence[Track]]], max_gap_s: float
     stitches = {
         key: place
         for place, own in members.items()
-        if Track.joined(*place, list(own.values())).is_credible
+        if Track.joined(*place, list(own.values())).is_plausible
         for key in own
     }
     return Timeline(*size, damage, stitcher.shots, stitches)

@@ -2,7 +2,8 @@
 
 Each rewritten network reads RGB bytes of shape (batch, height, width, 3) and has one output. An embedder
 gives (batch, dimensions). A detector takes any size that divides by 32 and gives (batch, anchors, values),
-anchors running through strides 8, 16 and 32, with scores still as logits.
+anchors running through strides 8, 16 and 32, with scores still as logits. The person detector takes 352 x 352
+and gives (batch, 6, 22, 22): the chance of an object, its box, and the chance that it is a person.
 """
 
 from pathlib import Path
@@ -21,6 +22,7 @@ from castline.model.detections import STRIDES
 OPSET = 13
 YUNET_HEADS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
 SCRFD_HEAD_WIDTHS = (1, 4, 10)
+FASTESTDET_SHAPES = [3, 352, 352], [[85, 22, 22]]
 
 
 def rewrite(path: Path) -> tuple[str, bytes] | None:
@@ -45,6 +47,12 @@ def rewrite(path: Path) -> tuple[str, bytes] | None:
         if not {"Sub", "Mul"} <= {node.op_type for node in graph.nodes[:8]}:
             graph.normalize_input(127.5, 127.5)
         family = "sface" if output_widths == [128] else "arcface"
+    elif (graph.input_shape[1:], [shape[1:] for shape in graph.output_shapes]) == FASTESTDET_SHAPES:
+        family = "fastestdet"
+        graph.read_bgr(1 / 255)
+        graph.read_pixel_pairs()
+        graph.pick_shuffled_channels()
+        graph.outputs = [graph.append("Gather", [graph.outputs[0], graph.constant(np.arange(6))], axis=1)]
     else:
         return None
     graph.read_bytes()
@@ -102,11 +110,11 @@ class Graph:
         self.nodes.append(helper.make_node(operator, inputs, [name], **options))
         return name
 
-    def read_bgr(self) -> None:
-        """Swapping the first layer's weights costs nothing per frame."""
+    def read_bgr(self, scale: float = 1) -> None:
+        """Swapping and scaling the first layer's weights costs nothing per frame."""
         for node in self.nodes:
             if self.input in node.input:
-                self.constants[node.input[1]] = self.constants[node.input[1]][:, ::-1]
+                self.constants[node.input[1]] = self.constants[node.input[1]][:, ::-1] * np.float32(scale)
 
     def read_pixel_pairs(self) -> None:
         """Give a first layer of stride 2 each two pixels as one of six channels, which vector units read faster."""
@@ -120,6 +128,16 @@ class Graph:
         options |= {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 1, 1, 0]}
         first.CopyFrom(helper.make_node("Conv", first.input, first.output, **options))
         self.reads_pairs = True
+
+    def pick_shuffled_channels(self) -> None:
+        """ShuffleNet splits even channels from odd by reshaping, which is slow and fixes the batch size."""
+        makers = {node.output[0]: node for node in self.nodes}
+        for node in self.nodes:
+            if node.op_type == "Gather" and (regrouping := makers[node.input[0]]).op_type == "Reshape":
+                planes = makers[makers[regrouping.input[0]].input[0]].input[0]
+                channels = np.eye(2 * self.constants[regrouping.input[1]][2], dtype=np.float32)
+                weights = self.constant(channels[self.constants[node.input[1]].item() :: 2, :, None, None])
+                node.CopyFrom(helper.make_node("Conv", [planes, weights], node.output, kernel_shape=[1, 1]))
 
     def normalize_input(self, mean: float, spread: float) -> None:
         self.scaling = [("Sub", mean), ("Mul", 1 / spread)]

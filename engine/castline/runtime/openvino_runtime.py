@@ -14,7 +14,7 @@ from castline.parallel import worker_count
 from castline.runtime.openvino_compiling import compiled_bytes, openvino, options_for
 from castline_kernels.devices import DeviceArray, to_host
 
-COMPILED_SIZES = 4
+COMPILED_SIZES = 10
 # OpenVINO runs a network in the caller's thread only if no other thread shares it. Handing each picture to another
 # thread costs a twentieth of the speed, so every worker gets its own copy while those take no more than this.
 MAX_COPIED_BYTES = 100_000_000

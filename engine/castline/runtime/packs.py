@@ -1,4 +1,4 @@
-"""Finds a detector and an embedder: a named pack, downloaded once, or the user's folder."""
+"""Finds the face models and the person detector: a named pack, downloaded once, or the user's folder."""
 
 import contextlib
 import logging
@@ -17,9 +17,10 @@ from castline.files import cache_folder, sha256_of
 log = logging.getLogger(__name__)
 
 # Raise when `graphs.py` or `quantize.py` changes what it writes.
-GRAPH_VERSION = 5
+GRAPH_VERSION = 6
 DETECTOR_FAMILIES = ("yunet", "scrfd")
 EMBEDDER_FAMILIES = ("sface", "arcface")
+PERSON_FAMILIES = ("fastestdet",)
 UNKNOWN_FAMILY = "unknown"
 
 
@@ -43,6 +44,11 @@ SFACE = HubFile(
 AURAFACE = HubFile(
     "fal/AuraFace-v1", "glintr100.onnx", "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60"
 )
+FASTESTDET_URL = (
+    "https://raw.githubusercontent.com/dog-qiuqiu/FastestDet/50473cd155cb088aa4a99e64ff6a4b3c24fa07e1"
+    "/example/onnx-runtime/FastestDet.onnx"
+)
+FASTESTDET_SHA256 = "31cb14c017fce347cb4c846ec62fdf00d76bb3beecdf4be21e7116ac67feb880"
 HUB_PACKS = {"opencv": (YUNET, SFACE), "auraface": (YUNET, AURAFACE)}
 INSIGHTFACE_PACKS = {
     "buffalo_l": ("det_10g.onnx", "w600k_r50.onnx"),
@@ -68,10 +74,16 @@ class Model:
 class Pack:
     detector: Model
     embedder: Model
+    person_detector: Model | None = None
+    """Without one, people are found only by their faces."""
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.detector, self.embedder, *filter(None, [self.person_detector])]
 
     @property
     def id(self) -> str:
-        """Names the weights. Embeddings are compared only under equal ids."""
+        """Names the face models' weights. Embeddings are compared only under equal ids."""
         return f"{self.detector.id}+{self.embedder.id}"
 
 
@@ -79,9 +91,9 @@ def load_pack(models: str | PathLike[str] | None = None, *, may_download: bool =
     """The default is `CASTLINE_MODELS`, then the opencv pack."""
     models = models or os.environ.get("CASTLINE_MODELS") or "opencv"
     if models in HUB_PACKS:
-        paths = _from_hub(HUB_PACKS[str(models)], may_download)
+        paths = _from_hub(HUB_PACKS[str(models)], may_download) + _person_detector(may_download)
     elif models in INSIGHTFACE_PACKS:
-        paths = _from_insightface(str(models), may_download)
+        paths = _from_insightface(str(models), may_download) + _person_detector(may_download)
     elif Path(models).is_dir():
         paths = sorted(path for path in Path(models).glob("[!.]*") if path.suffix.lower() == ".onnx")
     else:
@@ -91,6 +103,7 @@ def load_pack(models: str | PathLike[str] | None = None, *, may_download: bool =
     return Pack(
         _only(found, DETECTOR_FAMILIES, f"{models}: needs one face detector (YuNet, or SCRFD with landmarks)"),
         _only(found, EMBEDDER_FAMILIES, f"{models}: needs one face embedder (SFace or ArcFace)"),
+        next((model for model in found if model.family in PERSON_FAMILIES), None),
     )
 
 
@@ -127,10 +140,24 @@ def _from_hub(wanted: tuple[HubFile, ...], may_download: bool) -> list[Path]:
         names = " and ".join(f"{file.name} (huggingface.co/{file.repository})" for file in missing)
         state = "cannot download the models" if may_download else "not downloaded yet"
         raise ModelError(f"{state}: put {names} in {folder}, or pass --models DIR")
-    for file in wanted:
-        if sha256_of(folder / file.name) != file.sha256:
-            raise ModelError(f"{folder / file.name}: its SHA-256 is not {file.sha256}; delete it to fetch it again")
-    return [folder / file.name for file in wanted]
+    return [_checked(folder / file.name, file.sha256) for file in wanted]
+
+
+def _checked(path: Path, sha256: str) -> Path:
+    if sha256_of(path) != sha256:
+        raise ModelError(f"{path}: its SHA-256 is not {sha256}; delete it to fetch it again")
+    return path
+
+
+def _person_detector(may_download: bool) -> list[Path]:
+    """A machine that is offline, and has only the face models, goes on with those."""
+    path = cache_folder() / "models" / FASTESTDET_URL.rpartition("/")[2]
+    if may_download and not path.exists():
+        try:
+            runtime.hub.download_url(FASTESTDET_URL, path, FASTESTDET_SHA256)
+        except OSError as error:
+            log.warning("people who turn away will be missed until that file is in %s (%s)", path.parent, error)
+    return [_checked(path, FASTESTDET_SHA256)] if path.exists() else []
 
 
 def _from_insightface(name: str, may_download: bool) -> list[Path]:

@@ -7,3 +7,4 @@ from . import hits as hits
 from . import identifying as identifying
 from . import metrics as metrics
 from . import query as query
+from . import suggesting as suggesting

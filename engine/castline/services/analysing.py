@@ -80,7 +80,8 @@ class Analysis:
             if tracklet.id not in kept:
                 yield tracklet
             elif (views := kept[tracklet.id]) is not None:
-                yield tracklet.with_faces(tracklet.faces.where(views))
+                # Its colours are summed over time, so they may be the forgotten person's in part.
+                yield replace(tracklet, descriptors={}).with_faces(tracklet.faces.where(views))
 
     def stitch(self) -> int:
         """Call once every segment is stored. Gives the stitching pass's id."""

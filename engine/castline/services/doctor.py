@@ -59,7 +59,8 @@ def examine(
     def networks() -> str:
         pack = load_pack(models, may_download=False)
         passes.FaceModels(pack, choose_device(device))
-        return f"{pack.detector.source.name} + {pack.embedder.source.name} ({pack.id})"
+        lack = "" if pack.person_detector else "; with no person detector, people who turn away are missed"
+        return f"{' + '.join(model.source.name for model in pack.models)} ({pack.id}){lack}"
 
     checks = [
         ("device", True, chosen_device),

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from castline.choices import Method
+from castline.identity.bridging import bridged
 from castline.identity.exemplars import search_vectors
 from castline.identity.labeller import Labeller
 from castline.identity.marks import UNMARKED, Part, apply_marks
@@ -157,13 +158,21 @@ def _decide(
     if pool and shared:
         labels = pool.share_ids(prefix, evidence.tracks, labels)
     final = obeying(labels, [part.constraint for part in case.parts])
-    seen = [(part.track, label) for part, (label, _) in zip(case.parts, final, strict=True) if _is_searchable(part)]
+    seen = [
+        (part.track, label) for part, (label, _) in zip(case.parts, final, strict=True) if _is_searchable(part, label)
+    ]
     vectors = search_vectors([track for track, _ in seen], [label for _, label in seen]) if seen else np.empty((0, 0))
     return _Decision(case, evidence, labels, final, history, vectors)
 
 
-def _is_searchable(part: Part) -> bool:
-    return part.constraint.is_face and bool(part.track.faces)
+def _is_shown(part: Part, label: Label) -> bool:
+    """What may be a lamp or a hand is in a result only if it was recognised, or if a user has spoken of it."""
+    is_claimed = label.person is not None or label.stranger or part.constraint is not UNMARKED
+    return part.constraint.is_face and bool(is_claimed or part.track.is_credible)
+
+
+def _is_searchable(part: Part, label: Label) -> bool:
+    return bool(part.track.faces) and _is_shown(part, label)
 
 
 def _write(store: Store, result_id: int, decision: _Decision) -> None:
@@ -171,15 +180,31 @@ def _write(store: Store, result_id: int, decision: _Decision) -> None:
     codes = {label.stranger for label in [*decision.computed, *(label for label, _ in decision.final)]}
     strangers: dict[str | None, int] = {code: store.people.stranger(code) for code in sorted(filter(None, codes))}
     rows, former_names, tracks_of = [], [], defaultdict(list)
-    for (track, source, constraint), computed, (label, confirmed), past in zip(
-        case.parts, decision.computed, decision.final, decision.history, strict=True
+    spans = bridged([part.track for part in case.parts], [label for label, _ in decision.final])
+    searchable, unnamed_s = [], 0.0
+    for part, track, computed, (label, confirmed), past in zip(
+        case.parts, spans, decision.computed, decision.final, decision.history, strict=True
     ):
-        if not constraint.is_face:
+        if not _is_shown(part, label):
             continue
+        _, source, constraint = part
+        searchable += [part.track] * bool(track.faces)
         person, grouped_as = label.person or strangers.get(label.stranger), strangers.get(computed.stranger)
         place = result_id, track.id, source, track.start_s, track.end_s
-        rows.append(Row(*place, person, grouped_as or past.grouped_as, label.confidence, confirmed))
-        tracks_of[person].append(track)
+        rows.append(
+            Row(
+                *place,
+                person,
+                grouped_as or past.grouped_as,
+                label.confidence,
+                confirmed,
+                label.by_appearance,
+                label.is_still,
+            )
+        )
+        if not label.is_still:
+            tracks_of[person].append(track)
+            unnamed_s += (track.end_s - track.start_s) * (label.person is None)
         if past.names and not (constraint.person or constraint.stranger):
             # A name that the labeller could have given again, and did not, no longer stands.
             names = {name for name in past.names if case.as_in_cast(name) not in cast}
@@ -187,5 +212,6 @@ def _write(store: Store, result_id: int, decision: _Decision) -> None:
     store.labels.replace(result_id, rows, former_names)
     appearances = {person: appearances_of(tracks) for person, tracks in tracks_of.items() if person}
     store.presence.replace(result_id, appearances, appearances.keys() - strangers.values())
-    store.faces.replace(result_id, [part.track for part in case.parts if _is_searchable(part)], decision.vectors)
+    store.presence.set_unnamed(result_id, unnamed_s)
+    store.faces.replace(result_id, searchable, decision.vectors)
     store.exemplars.replace(result_id, decision.evidence.exemplars)

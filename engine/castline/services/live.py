@@ -74,6 +74,7 @@ def updates_from(
                 None if label.person is None else cast.names[label.person],
                 *(label.stranger, label.confidence, track.shot, track.start_s, track.end_s),
                 track.boxes.tolist(),
+                *(False, label.by_appearance, label.is_still, track.faceless_s),
             )
             for track, label in online.update(ended, growing)
         ]

@@ -33,7 +33,8 @@ def read_result(store: Store, video: AnyPath | int, from_s: float, until_s: floa
             row.confidence,
             *(track.shot, track.start_s, track.end_s),
             track.boxes.tolist(),
-            bool(row.confirmed),
+            *(bool(row.confirmed), bool(row.by_appearance), bool(row.is_still)),
+            track.faceless_s,
         )
         for row, track in boxed
     ]

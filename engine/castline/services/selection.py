@@ -102,7 +102,7 @@ class Selection:
         return sorted(((*pair, seconds) for pair, seconds in totals.items()), key=lambda row: (-row[2], row))
 
     def stats(self) -> Stats:
-        return Stats(len(self.files), self.screen_times(), self.pairs())
+        return Stats(len(self.files), self.screen_times(), self.pairs(), self._store.presence.unnamed_s(self.files))
 
 
 def files_within(store: Store, paths: Iterable[AnyPath]) -> list[Labelled]:

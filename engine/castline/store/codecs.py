@@ -1,8 +1,10 @@
 """How arrays are packed into the library's blobs. Spans of time are packed by `model.spans`."""
 
+import struct
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from castline.model.arrays import Floats
 from castline.model.tracks import Descriptors
@@ -12,7 +14,7 @@ DOUBLE, SINGLE, HALF, ID = map(np.dtype, ("<f8", "<f4", "<f2", "<u4"))
 CODED_DEVIATIONS = 5
 
 
-def pack(array: Floats | Sequence[int], kind: np.dtype) -> bytes:
+def pack(array: ArrayLike, kind: np.dtype) -> bytes:
     return np.asarray(array, kind).tobytes()
 
 
@@ -29,11 +31,15 @@ def unpack_boxes(blob: bytes) -> Floats:
     return np.frombuffer(blob, DOUBLE).reshape(-1, 5)
 
 
-def pack_faces(faces: Descriptors) -> tuple[bytes, bytes]:
-    return pack(np.column_stack([faces.times_s, faces.strengths, faces.seconds]), DOUBLE), pack(faces.embeddings, HALF)
+def unpack_spans(blob: bytes) -> list[tuple[float, float]]:
+    return list(struct.iter_unpack("<2d", blob))
 
 
-def unpack_faces(facts: bytes, embeddings: bytes, crops: Sequence[bytes] = ()) -> Descriptors:
+def pack_views(views: Descriptors) -> tuple[bytes, bytes]:
+    return pack(np.column_stack([views.times_s, views.strengths, views.seconds]), DOUBLE), pack(views.embeddings, HALF)
+
+
+def unpack_views(facts: bytes, embeddings: bytes, crops: Sequence[bytes] = ()) -> Descriptors:
     """There must be at least one."""
     rows = np.frombuffer(facts, DOUBLE)
     vectors = np.frombuffer(embeddings, HALF).reshape(len(rows) // 3, -1)

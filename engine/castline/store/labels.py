@@ -28,6 +28,8 @@ class Row(NamedTuple):
     """The stranger that it was last grouped as."""
     confidence: float
     confirmed: bool
+    by_appearance: bool
+    is_still: bool
 
 
 class Labels(Table):
@@ -35,7 +37,7 @@ class Labels(Table):
         """`former_names` are pairs of a track and a person."""
         for table in ("labels", "former_names"):
             self._db.run(f"DELETE FROM {table} WHERE result_id = ?", result_id)
-        self._db.run_many("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.run_many("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._db.run_many("INSERT INTO former_names VALUES (?, ?, ?)", [(result_id, *pair) for pair in former_names])
 
     def _where(self, condition: str, *values: object) -> list[Row]:
@@ -95,7 +97,7 @@ class Labels(Table):
         """All, or these, with their geometry. With times, only those on screen then, and their boxes near then."""
         among, values = ("1", []) if tracks is None else (f"l.track {AMONG}", [listed(tracks)])
         rows = self._db.run(
-            f"""SELECT l.*, s.shot, t.start_s, t.end_s, boxes FROM labels l JOIN results r ON r.id = result_id
+            f"""SELECT l.*, s.shot, faceless, t.start_s, t.end_s, boxes FROM labels l JOIN results r ON r.id = result_id
             JOIN stitches s ON s.pass_id = r.pass_id AND s.track = source JOIN tracklets t ON t.id = tracklet_id
             WHERE result_id = ?1 AND l.end_s > ?2 AND l.start_s < ?3
             AND t.end_s >= max(l.start_s, ?2) AND t.start_s <= min(l.end_s, ?3) AND {among} ORDER BY l.track""",
@@ -104,10 +106,13 @@ class Labels(Table):
         found = []
         for _, own in groupby(rows, itemgetter(1)):
             tracklets = sorted(own, key=itemgetter(-3))
-            row, shot = Row(*tracklets[0][:9]), tracklets[0][9]
+            row, shot = Row(*tracklets[0][:-5]), tracklets[0][-5]
             boxes = codecs.unpack_boxes(b"".join(each[-1] for each in tracklets))
             if (row.start_s, row.end_s) != (tracklets[0][-3], tracklets[-1][-2]):
                 boxes = boxes[(row.start_s <= boxes[:, 0]) & (boxes[:, 0] < row.end_s)]
             if len(boxes):
-                found.append((row, Track(row.track, shot, row.start_s, row.end_s, boxes)))
+                faceless_s = codecs.unpack_spans(b"".join(each[-4] for each in tracklets))
+                # A track that was kept on screen beyond its last sighting shows no face there.
+                faceless_s += [(tracklets[-1][-2], row.end_s)] * (tracklets[-1][-2] < row.end_s)
+                found.append((row, Track(row.track, shot, row.start_s, row.end_s, boxes, faceless_s=faceless_s)))
         return found

@@ -57,7 +57,7 @@ def migrate(store: Store) -> None:
 
 
 def _key(models: str, settings: str, decoder: str) -> str:
-    """Format 1's indexes count as version 1 of each pass, so upgrading analyses nothing again."""
+    """Format 1's indexes count as version 1 of each pass."""
     values = json.loads(settings or "{}")
     shots = Pass("shots", 1, {"decoder": decoder, "frame_step_s": values.pop("frame_step_s", None)})
     faces = Pass("faces", 1, {"models": models, **values}, shots)
@@ -105,6 +105,8 @@ class _Migration:
             db.run(f"ALTER TABLE {table} RENAME COLUMN {old_key} TO {key}")
             db.run(f"ALTER TABLE {table} RENAME TO {name}")
         db.run("ALTER TABLE tracklets ADD COLUMN is_sure INTEGER NOT NULL DEFAULT 1")
+        for column in ("appearances", "colours", "faceless"):
+            db.run(f"ALTER TABLE tracklets ADD COLUMN {column} BLOB NOT NULL DEFAULT x''")
         for table in REPLACED:
             db.run(f"ALTER TABLE {table} RENAME TO old_{table}")
         db.run("ALTER TABLE videos RENAME TO passes")  # This makes the tracklets point at the new table.
@@ -151,7 +153,9 @@ class _Migration:
         for *place, name, stranger, confidence, confirmed in db.run("SELECT * FROM old_labels WHERE video_id = ?", id):
             group = stranger and self._stranger(stranger)
             labels.append((*place, named(name) if name else group, group, confidence, confirmed))
-        db.run_many("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", labels)
+        db.run_many("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)", labels)
+        unnamed = "SELECT total(end_s - start_s) FROM old_labels WHERE video_id = ? AND name IS NULL"
+        self._store.presence.set_unnamed(id, db.value(unnamed, id))
         sql = "SELECT kind, who, seconds, spans FROM old_presence WHERE video_id = ? AND who != ''"
         rows: list[tuple[Any, ...]] = [
             (id, named(who) if kind == "person" else self._stranger(who), *rest) for kind, who, *rest in db.run(sql, id)

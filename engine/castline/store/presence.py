@@ -28,6 +28,12 @@ class Presence(Table):
         pairs = [(result_id, people[a], people[b], float(seconds[a, b])) for a, b in np.argwhere(seconds)]
         self._db.run_many("INSERT INTO together VALUES (?, ?, ?, ?)", pairs)
 
+    def set_unnamed(self, result_id: int, seconds: float) -> None:
+        self._db.run("REPLACE INTO unnamed VALUES (?, ?)", result_id, seconds)
+
+    def unnamed_s(self, results: Iterable[int]) -> float:
+        return float(self._db.value(f"SELECT total(seconds) FROM unnamed WHERE result_id {AMONG}", listed(results)))
+
     def moments(self, person: int, results: Mapping[int, int]) -> Ints:
         """Each key of `results` is read, and its moments are given under the value."""
         sql = f"SELECT result_id, spans FROM presence WHERE person_id = ? AND {AMONG_RESULTS}"

@@ -33,6 +33,9 @@ CREATE TABLE IF NOT EXISTS tracklets (
     faces BLOB NOT NULL,        -- float64 rows: time_s, strength, seconds stood for
     embeddings BLOB NOT NULL,   -- float16, a row for each face
     is_sure INTEGER NOT NULL DEFAULT 1,
+    appearances BLOB NOT NULL DEFAULT x'',  -- as `faces`, with the person detector's score for a strength
+    colours BLOB NOT NULL DEFAULT x'',      -- float16, a row for each appearance
+    faceless BLOB NOT NULL DEFAULT x'',     -- float64 rows: start and end of a span with only the head in view
     UNIQUE (pass_id, number)
 );
 
@@ -196,6 +199,8 @@ CREATE TABLE IF NOT EXISTS labels (
     grouped_as INTEGER,         -- the stranger that it was last grouped as, who gets their id back from this
     confidence REAL NOT NULL,
     confirmed INTEGER NOT NULL,
+    by_appearance INTEGER NOT NULL,
+    is_still INTEGER NOT NULL,
     PRIMARY KEY (result_id, track)
 ) WITHOUT ROWID;
 CREATE INDEX labels_to_review ON labels (confidence) WHERE NOT confirmed;
@@ -235,6 +240,11 @@ CREATE TABLE IF NOT EXISTS presence (
 );
 CREATE INDEX presence_by_result ON presence (result_id);
 CREATE INDEX presence_by_person ON presence (person_id, result_id, seconds);
+
+CREATE TABLE IF NOT EXISTS unnamed (
+    result_id INTEGER PRIMARY KEY REFERENCES results ON DELETE CASCADE,
+    seconds REAL NOT NULL       -- of all its tracks with no name, added up
+);
 
 CREATE TABLE IF NOT EXISTS together (
     result_id INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,

@@ -8,21 +8,22 @@ from operator import itemgetter
 
 from castline.model.arrays import Bools
 from castline.model.segments import Stitch
-from castline.model.tracks import Track
+from castline.model.tracks import DescriptorKind, Descriptors, Track
 from castline.store import codecs
 from castline.store.database import AMONG, Table, listed
 
 SEGMENT_SHIFT = 24
-COLUMNS = "tracklets.id, start_s, end_s, boxes, faces, embeddings, is_sure"
+COLUMNS = "tracklets.id, start_s, end_s, boxes, faces, embeddings, is_sure, appearances, colours, faceless"
 
 
 class Tracks(Table):
     def add_tracklets(self, faces_pass: int, segment: int, tracklets: Iterable[Track]) -> None:
         for each in tracklets:
             row_id = self._db.insert(
-                "INSERT INTO tracklets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO tracklets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(faces_pass, segment << SEGMENT_SHIFT | each.id, each.shot, each.start_s, each.end_s),
-                *(codecs.pack(each.boxes, codecs.DOUBLE), *codecs.pack_faces(each.faces), each.is_sure),
+                *(codecs.pack(each.boxes, codecs.DOUBLE), *codecs.pack_views(each.faces), each.is_sure),
+                *(*codecs.pack_views(each.appearances), codecs.pack(each.faceless_s, codecs.DOUBLE)),
             )
             self._add_crops(row_id, each.faces.crops)
 
@@ -39,7 +40,7 @@ class Tracks(Table):
         return found
 
     def keep_faces(self, faces_pass: int, segment: int, id: int, kept: Bools | None) -> None:
-        """Delete a tracklet's other faces, or with None the whole tracklet."""
+        """Delete a tracklet's other faces and its colours, or with None the whole tracklet."""
         sql = f"SELECT number, shot, {COLUMNS} FROM tracklets WHERE pass_id = ? AND number = ?"
         (row,) = self._db.run(sql, faces_pass, segment << SEGMENT_SHIFT | id)
         if kept is None:
@@ -47,7 +48,9 @@ class Tracks(Table):
             return
         faces = self._track(id, row, crops=True).faces.where(kept)
         self._db.run(
-            "UPDATE tracklets SET faces = ?, embeddings = ? WHERE id = ?", *codecs.pack_faces(faces), row["id"]
+            "UPDATE tracklets SET faces = ?, embeddings = ?, appearances = x'', colours = x'' WHERE id = ?",
+            *codecs.pack_views(faces),
+            row["id"],
         )
         self._db.run("DELETE FROM crops WHERE tracklet_id = ?", row["id"])
         self._add_crops(row["id"], faces.crops)
@@ -96,7 +99,12 @@ class Tracks(Table):
         return self._db.value(sql, *min(views)[1:]) if views else None
 
     def _track(self, id: int, row: sqlite3.Row, *, crops: bool) -> Track:
-        _, shot, row_id, start_s, end_s, boxes, faces, embeddings, is_sure = row
+        _, shot, row_id, start_s, end_s, boxes, faces, embeddings, is_sure, appearances, colours, faceless = row
         jpegs = self._db.column("SELECT jpeg FROM crops WHERE tracklet_id = ? ORDER BY face", row_id) if crops else ()
         geometry = id, shot, start_s, end_s, codecs.unpack_boxes(boxes)
-        return Track(*geometry, {"face": codecs.unpack_faces(faces, embeddings, jpegs)} if faces else {}, bool(is_sure))
+        views: dict[DescriptorKind, Descriptors] = {}
+        if faces:
+            views["face"] = codecs.unpack_views(faces, embeddings, jpegs)
+        if appearances:
+            views["appearance"] = codecs.unpack_views(appearances, colours)
+        return Track(*geometry, views, bool(is_sure), codecs.unpack_spans(faceless))

@@ -9,6 +9,7 @@ from castline_kernels.crops import cut_crops
 from castline_kernels.devices import DeviceArray, device_of, empty_on
 
 CROP_SIZE = 112
+SHARP_HEIGHT = CROP_SIZE / 2
 # Points are complex numbers, x + iy, so a similarity transform is one product and one sum.
 # The eyes, the nose and the corners of the mouth:
 TEMPLATE = np.array(
@@ -52,3 +53,9 @@ def view_quality(faces: Detections) -> Floats:
     misfit = (abs(points * turns[:, None] - _CENTRED_TEMPLATE) ** 2).mean(1)
     resolution = np.maximum(abs(turns), 1) ** -0.5
     return np.asarray(faces.scores**2 * resolution / (1 + misfit / 150), np.float32)
+
+
+def sharpness(height: float) -> float:
+    """The share of its strength that a face of so many pixels deserves. The embedder takes blur for a smooth face."""
+    share: float = min(max(height, 1) / SHARP_HEIGHT, 1) ** 0.3
+    return share

@@ -8,6 +8,7 @@ from PIL import Image
 
 from castline.model.arrays import Floats, unit
 from castline.passes.faces.alignment import CROP_SIZE
+from castline.passes.faces.bodies import BodyDetector
 from castline.passes.faces.detection import Detector
 from castline.runtime.device import Network, load_network
 from castline.runtime.packs import Pack
@@ -20,6 +21,8 @@ class FaceModels:
     ) -> None:
         self.device = device
         self.detect = Detector(load(pack.detector.graph, self.device, exact=exact), pack.detector.family)
+        bodies = pack.person_detector
+        self.find_bodies = BodyDetector(load(bodies.graph, self.device, exact=exact)) if bodies else None
         self._embedder = load(pack.embedder.graph, self.device, exact=exact)
         with files("castline.passes.faces").joinpath("yardstick.jpg").open("rb") as file:
             portraits = np.array(Image.open(file)).reshape(-1, CROP_SIZE, CROP_SIZE, 3)

@@ -28,12 +28,19 @@ class Sample:
     end_s: float
     bound: Bound | None = None
     """Set on a segment's last sample."""
+    is_survey: bool = False
+    """It is searched for bodies too."""
 
 
-def choose_samples(frames: Iterable[tuple[Frame, Change | None]], every_s: float) -> Iterator[Sample]:
-    """A sample about `every_s` apart, at each change, and at both ends of each shot and segment."""
+def choose_samples(
+    frames: Iterable[tuple[Frame, Change | None]], every_s: float, survey_every_s: float = 0
+) -> Iterator[Sample]:
+    """A sample about `every_s` apart, at each change, and at both ends of each shot and segment.
+
+    A shot's first is a survey, and so is the first one after each `survey_every_s`.
+    """
     last: Sample | None = None
-    seen_until_s = 0.0
+    seen_until_s = surveyed_s = 0.0
     for current, following in pairwise(chain(frames, [None])):
         assert current is not None
         frame, change = current
@@ -51,6 +58,8 @@ def choose_samples(frames: Iterable[tuple[Frame, Change | None]], every_s: float
             due = waited_s + (following[0].time_s - frame.time_s) / 2 >= every_s / (3 if fresh else 1)
         if change or due:
             sample = Sample(frame, change, frame.time_s, frame.end_s)
+            if change is Change.CUT or frame.time_s - surveyed_s >= survey_every_s:
+                sample.is_survey, surveyed_s = True, frame.time_s
             if last:
                 if not change:
                     # A frame that is held for long is on screen until the next, not half-way to it.

@@ -10,10 +10,14 @@ from castline.media.surfaces import Window
 from castline.model.arrays import Bools, Floats
 from castline.model.detections import Detections
 from castline.model.segments import Change
+from castline.model.tracks import CLEAR_BODY
+from castline.passes.faces.appearance import appearances
+from castline.passes.faces.bodies import INPUT_SIZE, body_scores, stand_apart
 from castline.passes.faces.detection import SIDE_MULTIPLE, suppress_overlaps
 from castline.passes.faces.models import FaceModels
 from castline.passes.faces.patches import cut_patches
 from castline.passes.faces.sampling import Sample
+from castline_kernels.devices import DeviceArray
 
 # Detectors are reliable for faces between these heights, in the pixels that they see.
 LEAST_FACE, GREATEST_FACE = 16, 300
@@ -40,7 +44,7 @@ class Scanner:
 
         One with no sure face or a huge one is seen again, small, in case it is a close-up.
         """
-        found = self.at(self.side, samples)
+        found = self._described(self.side, samples, None, with_bodies=True)
         if max(self.fitted(self.side)) <= GREATEST_FACE:
             return found
         again = [
@@ -55,12 +59,37 @@ class Scanner:
 
     def at(self, side: int, samples: list[Sample], window: Window | None = None) -> list[Detections]:
         """With a `window`, positions are measured from its corner."""
+        return self._described(side, samples, window, with_bodies=False)
+
+    def _described(
+        self, side: int, samples: list[Sample], window: Window | None, *, with_bodies: bool
+    ) -> list[Detections]:
         width, height = size = self.fitted(side)
         pictures = stacked([sample.frame.pixels for sample in samples], size, window=window, multiple=SIDE_MULTIPLE)
-        found = self.models.detect(pictures)
+        found = self._with_heads(pictures, size, samples) if with_bodies else self.models.detect(pictures)
         faces, counts = Detections.joined(found), list(map(len, found))
-        patches = cut_patches(pictures, np.arange(len(samples)).repeat(counts), faces.boxes)
-        return replace(faces, patches=patches).moved((self.size[0] / width, self.size[1] / height)).split(counts)
+        picture_of = np.arange(len(samples)).repeat(counts)
+        patches, colours = (
+            cut_patches(pictures, picture_of, faces.boxes),
+            appearances(pictures, size, picture_of, faces.boxes),
+        )
+        faces = replace(faces, patches=patches, appearances=colours)
+        return faces.moved((self.size[0] / width, self.size[1] / height)).split(counts)
+
+    def _with_heads(self, pictures: DeviceArray, size: tuple[int, int], samples: list[Sample]) -> list[Detections]:
+        """In a survey, the least trace of a face counts as a head if there is clearly a body below it."""
+        detect, find_bodies = self.models.detect, self.models.find_bodies
+        surveys = [index for index, sample in enumerate(samples) if sample.is_survey]
+        if not (find_bodies and surveys):
+            return detect(pictures)
+        found = detect(pictures, [detect.trace_score if each.is_survey else detect.faint_score for each in samples])
+        squares = stacked([samples[index].frame.pixels for index in surveys], INPUT_SIZE)
+        for index, bodies in zip(surveys, find_bodies(squares), strict=True):
+            faces = replace(found[index], bodies=body_scores(found[index], bodies * [*size, *size, 1]))
+            faces = faces[(faces.scores >= detect.faint_score) | (faces.bodies >= CLEAR_BODY)]
+            is_face = faces.scores >= detect.faint_score
+            found[index] = faces if is_face.all() else faces[is_face | stand_apart(faces)]
+        return found
 
     def fitted(self, side: int) -> tuple[int, int]:
         width, height = (max(1, round(length * min(1, side / max(self.size)))) for length in self.size)

@@ -12,6 +12,8 @@ from castline.media.tone import ToneMapped
 from castline.model.arrays import Bools, Faces, Floats, Ints
 from castline.model.detections import Detections
 from castline.model.segments import Change
+from castline.model.tracks import CLEAR_BODY
+from castline.passes.faces.adjusting import Adjuster
 from castline.passes.faces.alignment import align, align_in_batch, view_quality
 from castline.passes.faces.crops import to_jpeg
 from castline.passes.faces.models import FaceModels
@@ -43,6 +45,8 @@ class Linked:
     """Each face's position in the previous sample, where that is beyond doubt."""
     wanted: Bools
     """Which faces to embed."""
+    shows_face: Bools
+    """False for a head that was found only by its body."""
 
     def faces_by_sample(self) -> Iterator[tuple[Sample, range]]:
         first = self.arrays.first_face.tolist()
@@ -57,19 +61,20 @@ class Embedded:
 
 
 class FaceStages:
-    """`detect` and `embed` may take batches on any thread. `magnify` and `link` need every batch, in order."""
+    """`detect` and `embed` may take batches on any thread. `improve` and `link` need every batch, in order."""
 
     def __init__(self, models: FaceModels, size: tuple[int, int], settings: Settings) -> None:
         self._models, self._size = models, size
         self._scanner = Scanner(models, size, settings.detector_size)
-        self._magnifier = Magnifier(self._scanner)
+        self._adjuster, self._magnifier = Adjuster(self._scanner), Magnifier(self._scanner)
         self._linker = Linker(embed_every_s=settings.embed_every_s)
 
     def detect(self, samples: list[Sample]) -> Detected:
         return Detected(samples, self._scanner.scan(samples))
 
-    def magnify(self, batch: Detected) -> Detected:
-        return Detected(batch.samples, list(map(self._magnifier.improve, batch.samples, batch.faces)))
+    def improve(self, batch: Detected) -> Detected:
+        adjusted = map(self._adjuster.improve, batch.samples, batch.faces)
+        return Detected(batch.samples, list(map(self._magnifier.improve, batch.samples, adjusted)))
 
     def link(self, batch: Detected) -> Linked:
         samples, faces = batch.samples, Detections.joined(batch.faces)
@@ -83,7 +88,10 @@ class FaceStages:
             is_sure=self._models.detect.are_sure(faces),
             patches=faces.patches,
         )
-        return Linked(samples, faces, arrays, *self._linker.update(arrays))
+        parents, wanted = self._linker.update(arrays)
+        # Somebody who shows no clear face still needs a crop, for users to see whom the track is of.
+        wanted |= (faces.bodies >= CLEAR_BODY) & (parents < 0)
+        return Linked(samples, faces, arrays, parents, wanted, faces.scores >= self._models.detect.faint_score)
 
     def embed(self, batch: Linked) -> Embedded:
         sample_of = np.arange(len(batch.samples)).repeat(np.diff(batch.arrays.first_face))[batch.wanted]
@@ -95,9 +103,10 @@ class FaceStages:
         return Embedded(batch, Faces(*self._models.embed(crops), crops=list(map(to_jpeg, to_host(crops)))))
 
     def _crops(self, frames: list[Pixels], picture_of: Ints, landmarks: Floats) -> DeviceArray:
-        if mapped := [each for each in frames if isinstance(each, ToneMapped)]:
+        mapped = [each for each in frames if isinstance(each, ToneMapped)]
+        if len(mapped) == len(frames):
             return mapped[0].to_sdr(self._crops([each.coded for each in mapped], picture_of, landmarks))
-        if isinstance(frames[0], Surface):
+        if all(isinstance(each, Surface) for each in frames):
             return align_in_batch(stacked(frames, self._size), picture_of, landmarks)
         # The CPU takes one frame at a time, which stays in its cache.
         each = (align(pixels(*self._size), landmarks[picture_of == at]) for at, pixels in enumerate(frames))
