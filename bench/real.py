@@ -77,9 +77,10 @@ def peer_result(video: Path, cast: Path, weights: list[Path], truth: list[Moment
 
     names_in, capture, people = peers.namer(peers.opencv(*map(str, weights)), cast), cv2.VideoCapture(str(video)), []
     for moment in truth:
-        capture.set(cv2.CAP_PROP_POS_MSEC, moment.time_s * 1000)
+        while capture.grab() and capture.get(cv2.CAP_PROP_POS_MSEC) < moment.time_s * 1000 - 1:
+            pass
         span = {"start_s": moment.time_s, "end_s": moment.time_s}
-        people += [{"name": name, "appearances": [span]} for name in names_in(capture.read()[1]) if name]
+        people += [{"name": name, "appearances": [span]} for name in names_in(capture.retrieve()[1]) if name]
     return {"people": people, "tracks": []}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from castline.identity.bridging import bridged
-from castline.identity.resemblance import LINKS, SCENE_S, Appearances
+from castline.identity.resemblance import LINKS, NATS_A_UNIT, SCENE_S, Appearances
 from castline.model.arrays import unit
 from castline.model.evidence import Constraint, Evidence, Label
 from castline.model.tracks import CLOTHES_BINS, HAIR_BINS, SCENE_BINS, Descriptors
@@ -92,7 +92,7 @@ def test_links_are_the_best_of_all_pairs_within_a_scene():
     np.testing.assert_allclose(likeness, (seen.person[first] * seen.person[second]).sum(1))
     for row, track in enumerate(tracks):
         gaps_s = np.array([abs(other.start_s - track.start_s) - 2 for other in tracks])
-        worth = np.where((gaps_s < 0) | (gaps_s > SCENE_S), -99, 24 * seen.person @ seen.person[row] - gaps_s / 60)
+        worth = np.where((gaps_s < 0) | (gaps_s > SCENE_S), -99, NATS_A_UNIT * seen.person @ seen.person[row] - gaps_s / 60)
         assert set(second[first == row]) == {at for at in np.argsort(-worth)[:LINKS] if worth[at] > -99}
 
 

@@ -19,7 +19,7 @@ TELLING_NATS = 1.0
 # How much a track's own doubt counts against it as a witness for others.
 DOUBT_NATS = 5.0
 # Against a track that may be no person at all.
-DOUBTFUL_NATS = 1.0
+DOUBTFUL_NATS = 2.0
 # The prior odds of somebody new against any one person in the scene.
 NEWCOMER_ODDS = 3.0
 # The surest tracks are placed first, since each lends its clothes to the rest and keeps its person from the others.
@@ -69,7 +69,7 @@ class _Follower:
         """Weigh all that does not change as tracks are placed."""
         footage, count = self._footage, len(self._identity)
         self._appearances, together = Appearances.of(footage.tracks), footage.co_occurring[:count, :count]
-        self._even = self._appearances.even_likeness(together, self._identity)
+        self._even_here, self._even_beside = self._appearances.even_likeness(together, self._identity)
         self._links = self._appearances.links(np.flatnonzero(self.is_open), self.is_known)
         self._calibration = Calibration.measure(self._faces, together)
         self._clouds = Summary.of(membership(self._identity, self._identities) @ self._faces.clouds())
@@ -102,7 +102,11 @@ class _Follower:
         identity, in_view = self._identity[others], self._appearances.in_view
         if not len(rows):
             return rows, identity, likeness, likeness
-        clothes = NATS_A_UNIT * (likeness - self._even[identity]) + edit
+        # A track's candidates share one bar, set by the likest of them, so that none gains by a lower one.
+        likest, even = np.zeros(len(in_view)), self._even_here.copy()
+        np.maximum.at(likest, rows, likeness)
+        np.maximum.at(even, rows, self._even_beside[identity] * (likeness == likest[rows]))
+        clothes = NATS_A_UNIT * (likeness - even[rows]) + edit
         clothes = np.maximum(clothes, LEAST_NATS) * np.minimum(in_view[rows], in_view[others])
         # Each identity is judged by its best link, where a doubtful track is worth less.
         order = np.lexsort((-clothes - DOUBT_NATS * np.log(self._confidence[others].clip(1e-3)), identity, rows))

@@ -13,7 +13,7 @@ from castline.model.tracks import CLOTHES_BINS, HAIR_BINS, Track
 # Likeness is the Bhattacharyya coefficient of two histograms: 1 for the same colours, and 0 for none in common.
 HAIR_SHARE = 0.2
 # Evidence is even at this likeness, unless people are dressed alike, and changes by so many nats for a whole unit.
-EVEN_LIKENESS, NATS_A_UNIT = 0.66, 24.0
+EVEN_LIKENESS, NATS_A_UNIT = 0.66, 20.0
 # Clothes can speak against a name only so far, since a coat comes off.
 LEAST_NATS = -3.0
 # With less of the torso in view, the evidence shrinks in proportion.
@@ -26,6 +26,7 @@ ONE_ROOM_LIKENESS, OTHER_ROOM_NATS = 0.88, 25.0
 SET_UP_LIKENESS, SET_UP_NATS = 0.97, 2.0
 # Each track keeps its best links to any tracks, and as many to those whose faces are known.
 LINKS = 16
+APART_HEIGHTS = 1.5
 BLOCK_TRACKS = 128
 
 
@@ -56,19 +57,23 @@ class Appearances:
         boxes = np.array([track.boxes[len(track.boxes) // 2, 1:] for track in tracks])
         return cls(person, unit(scene), in_view, boxes, np.array([(track.start_s, track.end_s) for track in tracks]))
 
-    def even_likeness(self, co_occurring: csr_array, identity: Ints) -> Floats:
-        """For each identity: the likeness at which a match says nothing, since the people beside them reach it too."""
+    def even_likeness(self, co_occurring: csr_array, identity: Ints) -> tuple[Floats, Floats]:
+        """The likeness at which a match says nothing, since different people reach it too.
+
+        It is given for each track's stretch of the video, and for each identity against those seen beside them.
+        """
         rows, others = co_occurring.nonzero()
-        kept = (identity[rows] >= 0) & (self.in_view[others] > 0.5)
-        rows, others = rows[kept], others[kept]
-        likest = np.zeros(len(identity))
+        # Boxes that are close may be on one person, or have one another's clothes below them.
+        apart = abs(self.boxes[rows] - self.boxes[others]).max(1) > APART_HEIGHTS * np.ptp(self.boxes[rows, 1::2], axis=1)
+        kept = apart & (np.minimum(self.in_view[rows], self.in_view[others]) > 0.5)
+        rows, others, likest = rows[kept], others[kept], np.zeros(len(identity))
         for start in range(0, len(rows), BLOCK_TRACKS**2):
             ours, theirs = rows[start : start + BLOCK_TRACKS**2], others[start : start + BLOCK_TRACKS**2]
             np.maximum.at(likest, ours, np.einsum("ij,ij->i", self.person[ours], self.person[theirs]))
-        rows, count = np.unique(rows), int(identity.max()) + 1
-        mean = np.bincount(identity[rows], likest[rows], count) / np.bincount(identity[rows], minlength=count).clip(1)
-        even: Floats = np.maximum(mean, EVEN_LIKENESS)
-        return even
+        stretch, rows = (self.spans_s[:, 0] // SCENE_S).astype(int), np.unique(rows)
+        known = rows[identity[rows] >= 0]
+        by_stretch = _medians(likest[rows], stretch[rows], int(stretch.max()) + 1)[stretch].clip(EVEN_LIKENESS)
+        return by_stretch, _medians(likest[known], identity[known], int(identity.max()) + 1)
 
     def links(self, rows: Ints, is_known: Bools) -> tuple[Ints, Ints, Floats, Floats]:
         """From each of these rows to other tracks: the pairs, their likeness, and the nats that the edit adds."""
@@ -92,6 +97,13 @@ class Appearances:
             )
         first, second, likeness, edit = map(np.concatenate, zip(*found, strict=True))
         return first, second, likeness, edit
+
+
+def _medians(values: Floats, group: Ints, groups: int) -> Floats:
+    """The lower median of each group's values, or 0."""
+    counts = np.bincount(group, minlength=groups)
+    in_order = np.append(values[np.lexsort((values, group))], 0)
+    return in_order[np.where(counts > 0, counts.cumsum() - counts // 2 - 1, -1)]
 
 
 def _best(worth: Floats) -> Bools:
