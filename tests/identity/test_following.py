@@ -92,7 +92,9 @@ def test_links_are_the_best_of_all_pairs_within_a_scene():
     np.testing.assert_allclose(likeness, (seen.person[first] * seen.person[second]).sum(1))
     for row, track in enumerate(tracks):
         gaps_s = np.array([abs(other.start_s - track.start_s) - 2 for other in tracks])
-        worth = np.where((gaps_s < 0) | (gaps_s > SCENE_S), -99, NATS_A_UNIT * seen.person @ seen.person[row] - gaps_s / 60)
+        worth = np.where(
+            (gaps_s < 0) | (gaps_s > SCENE_S), -99, NATS_A_UNIT * seen.person @ seen.person[row] - gaps_s / 60
+        )
         assert set(second[first == row]) == {at for at in np.argsort(-worth)[:LINKS] if worth[at] > -99}
 
 

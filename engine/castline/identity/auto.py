@@ -36,6 +36,8 @@ CONTINUATION_EVIDENCE = 3.0
 # afterwards, so a lookalike who got in at even odds would be named with no doubt at all.
 JOINING_EVIDENCE = 2.0
 CANDIDATES = 6
+# After this many rounds of one group a person, the surer half of those that would join somebody do so at once.
+CAREFUL_ROUNDS = 12
 # Two parts of a group are two people if their cosine is under this share of what one person's would be.
 APART_SHARE = 0.8
 
@@ -143,7 +145,7 @@ class _SelfLabeller:
 
     def name_groups(self, *, only_deny: bool) -> None:
         """Match people to groups, one each, grow their clouds, and go on until no match is likely."""
-        cast = np.arange(self._people)
+        cast, rounds = np.arange(self._people), 0
         while self._people and len(groups := np.unique(self._owner[self._owner >= self._people])):
             members, count, clouds = self._clouds()
             summary = Summary.of(clouds)
@@ -168,6 +170,13 @@ class _SelfLabeller:
             rows, people = rows[gain[rows, people] > 0], people[gain[rows, people] > 0]
             if not len(rows):
                 return
+            if (
+                rounds := rounds + 1
+            ) > CAREFUL_ROUNDS:  # One at a time, a long video would take a round for each group.
+                joining = np.flatnonzero((best > 0) & (count[odds.argmax(1)] > 0))
+                surest = joining[np.argsort(-best[joining], kind="stable")[: len(joining) // 2]]
+                rows = np.union1d(rows, surest)
+                people = odds[rows].argmax(1)
             # Later groups match the footage taken here, so they are no surer than the first.
             first = count[people] == 0
             self._certainty[people[first]] = expit(best[rows[first]])

@@ -15,6 +15,8 @@ from castline_kernels.neighbours import nearest
 # Nats of evidence that two groups need to merge. The first level lets clear views form the groups' cores.
 MERGE_LEVELS = (8.0, 4.0)
 NEIGHBOURS = 5
+# A round searches all groups, so the last few merges of a long video are not worth their rounds.
+LEAST_PROGRESS = 0.01
 
 
 def group_clouds(clouds: Floats, co_occurring: csr_array, calibration: Calibration, device: Device = CPU) -> Ints:
@@ -24,9 +26,9 @@ def group_clouds(clouds: Floats, co_occurring: csr_array, calibration: Calibrati
         while True:
             members = membership(group, group.max() + 1)
             merged = _merge_neighbours(members @ clouds, members @ co_occurring @ members.T, calibration, least, device)
-            if merged.max() == group.max():
+            before, group = group.max(), merged[group]
+            if group.max() >= before * (1 - LEAST_PROGRESS):
                 break
-            group = merged[group]
     return group
 
 

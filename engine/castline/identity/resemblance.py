@@ -64,7 +64,9 @@ class Appearances:
         """
         rows, others = co_occurring.nonzero()
         # Boxes that are close may be on one person, or have one another's clothes below them.
-        apart = abs(self.boxes[rows] - self.boxes[others]).max(1) > APART_HEIGHTS * np.ptp(self.boxes[rows, 1::2], axis=1)
+        apart = abs(self.boxes[rows] - self.boxes[others]).max(1) > APART_HEIGHTS * np.ptp(
+            self.boxes[rows, 1::2], axis=1
+        )
         kept = apart & (np.minimum(self.in_view[rows], self.in_view[others]) > 0.5)
         rows, others, likest = rows[kept], others[kept], np.zeros(len(identity))
         for start in range(0, len(rows), BLOCK_TRACKS**2):

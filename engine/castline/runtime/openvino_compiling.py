@@ -20,7 +20,7 @@ with hiding("openvino.tools.ovc"):
 __all__ = ["compiled_bytes", "openvino", "options_for"]
 
 # OpenVINO's usual kernels spill registers at every PReLU. These older ones run SFace a fifth faster, but have no AMX.
-DIRECT_KERNELS = "cpu:jit_avx512_1x1,cpu:jit_avx512_dw,cpu:jit_avx512"
+DIRECT_KERNELS = "cpu:jit_{0}_1x1,cpu:jit_{0}_dw,cpu:jit_{0}"
 CHECKSUM_BYTES = 32
 
 
@@ -48,21 +48,22 @@ def compiled_bytes(core: openvino.Core, graph: Path, shape: tuple[int, ...], exa
 
 
 def _in_integers(core: openvino.Core, graph: Path, features: dict[str, bool]) -> "openvino.Model | None":
-    """The network's 8-bit form, if it has one and this processor multiplies bytes without overflow."""
-    if not features.get("avx512vnni"):
+    """The network's 8-bit form, if it has one and this processor has vector instructions for bytes."""
+    if not features.get("avx2"):
         return None
     if not (quantized := runtime.quantize.quantize(graph)):
         return None
     model = core.read_model(quantized)
-    return model if features.get("amx-int8") else _with_direct_kernels(core, model)
+    vectors = "avx512" if features.get("avx512f") else "avx2"
+    return model if features.get("amx-int8") else _with_direct_kernels(core, model, vectors)
 
 
-def _with_direct_kernels(core: openvino.Core, model: openvino.Model) -> openvino.Model:
+def _with_direct_kernels(core: openvino.Core, model: openvino.Model, vectors: str) -> openvino.Model:
     """Only OpenVINO's own file format can name the kernels to prefer."""
     with TemporaryDirectory() as folder:
         openvino.save_model(model, Path(folder, "model.xml"), compress_to_fp16=False)
         network, weights = ElementTree.parse(Path(folder, "model.xml")), Path(folder, "model.bin").read_bytes()
     for kind in ("Convolution", "GroupConvolution"):
         for options in network.iterfind(f"layers/layer[@type='{kind}']/data"):
-            options.set("PrimitivesPriority", DIRECT_KERNELS)
+            options.set("PrimitivesPriority", DIRECT_KERNELS.format(vectors))
     return core.read_model(ElementTree.tostring(network.getroot()), weights)
