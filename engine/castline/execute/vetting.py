@@ -25,6 +25,7 @@ from castline.media.stacking import stacked
 from castline.media.tone import ToneMapped
 from castline.model.arrays import Bytes
 from castline.passes.faces.alignment import TEMPLATE, align, align_in_batch
+from castline.passes.faces.bodies import INPUT_SIZE
 from castline.passes.faces.models import FaceModels
 from castline.passes.faces.patches import cut_patches
 from castline.runtime.cuda import software_of
@@ -38,7 +39,7 @@ Stage = Literal["networks", "decoding"]
 
 SIZE, FRAMES = (640, 384), 8
 # Half precision and another scaler stay well within these. A wrong kernel does not.
-MOST_PIXELS, LEAST_COSINE, MOST_LEVELS = 2.0, 0.99, 4.0
+MOST_PIXELS, LEAST_COSINE, MOST_CHANCE, MOST_LEVELS = 2.0, 0.99, 0.05, 4.0
 
 
 def trusted_parts(pack: Pack, device: Device, exact: bool, wanted: str) -> tuple[FaceModels, Device] | None:
@@ -72,7 +73,7 @@ class Vetting:
 
     def require(self, stage: Stage) -> None:
         """As `run`, unless the stage has passed before with this card, driver, software and models."""
-        facts = software_of(self._device), version("castline"), av.__version__, self._pack.id, self._exact
+        facts = software_of(self._device), version("castline"), av.__version__, self._exact, self._pack.models
         passed = cache_folder() / "vetted" / f"{stage}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
         if stage == "networks":
             self.models  # noqa: B018 (Each worker loads its own, so none should wait for another to do that.)
@@ -97,6 +98,11 @@ class Vetting:
                 pixels = np.maximum(pixels, gaps.max())
             crops = align(picture, _landmarks())
             cosine = np.minimum(cosine, (reference.embed(crops)[0] * self.models.embed(crops)[0]).sum(1).min())
+        if reference.find_bodies and self.models.find_bodies:
+            squares = np.array([Image.fromarray(picture).resize(INPUT_SIZE) for picture in pictures])
+            chances = [each.network(squares)[:, 0] for each in (reference.find_bodies, self.models.find_bodies)]
+            if not abs(chances[0] - chances[1]).max() <= MOST_CHANCE:
+                raise ModelError("its networks disagree with the CPU about where people are")
         found = f"landmarks within {pixels:.2f} pixels of the CPU's, and embeddings at a cosine of {cosine:.4f}"
         if not (pixels <= MOST_PIXELS and cosine >= LEAST_COSINE):
             raise ModelError(f"its networks disagree with the CPU ({found})")

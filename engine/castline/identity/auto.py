@@ -19,7 +19,7 @@ from castline_kernels.neighbours import row_blocks
 NEWCOMERS = 2.5
 UNSEEN_CAST = 1.0
 # Each person who is found adds this to that share. A cast is never taken to be smaller than the second.
-FOUND_WEIGHT, SMALL_CAST = 10.0, 3
+FOUND_WEIGHT, SMALL_CAST = 4.0, 3
 # That helps a face not at all at the first reliability, and in full at the second. A poor one could be anybody's.
 FINDING_RELIABILITY = 0.35, 0.55
 # An unmatched track says nothing about a view that is this much more reliable.

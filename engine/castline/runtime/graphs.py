@@ -52,7 +52,8 @@ def rewrite(path: Path) -> tuple[str, bytes] | None:
         graph.read_bgr(1 / 255)
         graph.read_pixel_pairs()
         graph.pick_shuffled_channels()
-        graph.outputs = [graph.append("Gather", [graph.outputs[0], graph.constant(np.arange(6))], axis=1)]
+        start, end, axis = (graph.constant(np.array([number])) for number in (0, 6, 1))
+        graph.outputs = [graph.append("Slice", [graph.outputs[0], start, end, axis])]
     else:
         return None
     graph.read_bytes()

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,9 +76,9 @@ class TorchNetwork:
 
 
 class _Recording(NamedTuple):
-    graph: torch.cuda.CUDAGraph
     source: Tensor
-    result: Tensor
+    run: Callable[[], Tensor]
+    """Queues the network on `source`. Its result lasts until the next run."""
 
 
 class CudaNetwork:
@@ -98,11 +99,10 @@ class CudaNetwork:
         rest, downloads = cuda_queue.upload(self._device, pixels), []
         with self._queueing, cuda_queue.queueing(self._device):
             while len(rest):
-                _, source, result = recording = self._recording_for(rest.shape)
+                source, run = self._recording_for(rest.shape)
                 part, rest = rest[: len(source)], rest[len(source) :]
                 source[: len(part)] = part
-                recording.graph.replay()
-                downloads.append(cuda_queue.Download(result[: len(part)]))
+                downloads.append(cuda_queue.Download(run()[: len(part)]))
         parts = [download.wait() for download in downloads]
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
@@ -124,17 +124,32 @@ class CudaNetwork:
 
     def _record(self, shape: tuple[int, ...]) -> _Recording:
         source, graph = torch.zeros(shape, dtype=torch.uint8, device=str(self._device)), torch.cuda.CUDAGraph()
-        aside = self._aside
-        aside.wait_stream(torch.cuda.current_stream())
-        with _capturing, torch.no_grad(), torch.cuda.stream(aside):
-            self._module(source)  # Libraries set themselves up on a first run, which cannot be recorded.
-            aside.synchronize()
+
+        def forward() -> Tensor:
+            result: Tensor = self._module(source).float()
+            return result
+
+        self._aside.wait_stream(torch.cuda.current_stream())
+        with _capturing, torch.cuda.stream(self._aside):
+            forward()  # Libraries set themselves up on a first run, which cannot be recorded.
+            self._aside.synchronize()
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             try:
-                result = self._module(source).float()
-            finally:
-                graph.capture_end()
-        return _Recording(graph, source, result)
+                try:
+                    result = forward()
+                finally:
+                    graph.capture_end()
+            except torch.OutOfMemoryError:
+                raise
+            except RuntimeError as error:  # Another library's work on the card can spoil a recording.
+                log.warning("going on without a CUDA graph: %s", str(error).splitlines()[0])
+                return _Recording(source, forward)
+
+        def replay() -> Tensor:
+            graph.replay()
+            return result
+
+        return _Recording(source, replay)
 
 
 def batch_size(shape: tuple[int, ...], sizes: tuple[int, ...] = BATCH_SIZES) -> int:

@@ -17,12 +17,12 @@ WIDTH_SHARES = 0.14, 1.1
 
 class BodyDetector:
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
 
     def __call__(self, pictures: DeviceArray) -> list[Floats]:
         """For each picture, rows of a box, as shares of the picture, and a score. A body may have several."""
         found = []
-        for chance, across, down, width, height, is_person in self._network(pictures):
+        for chance, across, down, width, height, is_person in self.network(pictures):
             scores = chance**0.6 * is_person**0.4
             cells = rows, columns = np.nonzero(scores > LEAST_BODY)
             centres = np.column_stack([columns + np.tanh(across[cells]), rows + np.tanh(down[cells])]) / len(scores)
