@@ -92,7 +92,7 @@ def test_the_command_scores_a_video_or_its_json(command, clip, cast, tmp_path):
     [
         (
             "a.csv",
-            "Time (s);Name;x;View\n1,0;Eileen Collins;0,5;\n1,0;Ada;;either\n3;Ada;;\n4,5;;;\n6;Grace Hopper;0,9;",
+            "Time (s);Name;x;View\n1,0;eileen COLLINS.;0,5;\n1,0;Ada;;either\n3;Ada;;\n4,5;;;\n6;Grace Hopper;0,9;",
         ),
         (
             "a.json",

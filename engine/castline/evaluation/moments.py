@@ -1,6 +1,7 @@
 """Scores a result against who is on screen at a few moments, which takes minutes to write down."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,7 +28,9 @@ class Moment(NamedTuple):
 def score_moments(moments: Sequence[Moment], result: dict[str, Any]) -> dict[str, Any]:
     """`result` is a result's JSON form."""
     shown, found, wrong = Counter[str](), Counter[str](), []
-    for time_s, heads in moments:
+    spelling = {_as_typed(person["name"]): comparable(person["name"]) for person in result["people"]}
+    for time_s, typed in moments:
+        heads = {spelling.get(_as_typed(name), name): head for name, head in typed.items()}
         named = {comparable(p["name"]) for p in result["people"] if any(_covers(a, time_s) for a in p["appearances"])}
         mistaken = (named - heads.keys()) | _misplaced(result, time_s, heads)
         wrong += [{"time_s": time_s, "name": name} for name in sorted(mistaken)]
@@ -41,6 +44,10 @@ def score_moments(moments: Sequence[Moment], result: dict[str, Any]) -> dict[str
         "people": [{"name": n, "heads": shown[n], "found": round(found[n] / shown[n], 4)} for n in sorted(shown)],
         "wrong": wrong,
     }
+
+
+def _as_typed(name: str) -> str:
+    return unicodedata.normalize("NFKC", comparable(name)).casefold().rstrip(".")
 
 
 def _covers(span: dict[str, Any], time_s: float) -> bool:

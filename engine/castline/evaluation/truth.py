@@ -46,7 +46,7 @@ def read_truth(path: Path) -> list[TrueTrack] | list[Moment]:
     except (ValueError, csv.Error) as error:
         raise UsageError(f"{path}: {place}{error}") from None
     if not tracks and not moments:
-        raise UsageError(f"{path}: holds no tracks")
+        raise UsageError(f"{path}: holds no tracks or moments")
     return tracks or list(starmap(Moment, sorted(moments.items())))
 
 
