@@ -13,7 +13,7 @@ from castline.errors import PhotoError
 from castline.model.arrays import Floats, unit
 from castline.model.cast import PhotoFaces
 from castline.model.detections import Detections
-from castline.passes.faces.adjusting import LEAST_GAIN, Turn
+from castline.passes.faces.adjusting import Turn, clearest_turn
 from castline.passes.faces.alignment import align
 from castline.passes.faces.crops import to_jpeg
 from castline.passes.faces.detection import suppress_overlaps
@@ -32,6 +32,7 @@ VERIFIED_SCORE_SHARE = 0.6
 # A find that the detector doubts is a face only if the embedder reads it this well, as it does 99% of portraits.
 READABLE_STRENGTH = 0.6
 OUTLINE_SIDE = 16
+QUARTER_TURNS = (0, 90, -90, 180)
 
 
 def find_faces(path: Path, models: FaceModels, verifier: "Verifier | None" = None) -> PhotoFaces:
@@ -72,14 +73,15 @@ def detect_faces(photo: Image.Image, models: FaceModels, score_share: float = 1)
         return suppress_overlaps(Detections.joined([_detect(picture, detector, *scale) for scale in SCALES]))
 
     faces = at_each_scale(photo)
-    if (upright := float(faces.scores.max(initial=0))) >= models.detect.clear_score:
+    if faces.scores.max(initial=0) >= models.detect.clear_score:
         return faces
     # A scan is often sideways or upside down, with nothing in the file to say so.
-    turned = {degrees: at_each_scale(photo.rotate(degrees, expand=True)) for degrees in (90, -90, 180)}
-    degrees = max(turned, key=lambda each: turned[each].scores.max(initial=0))
-    if turned[degrees].scores.max(initial=0) < max(models.detect.clear_score, upright + LEAST_GAIN):
+    found = [faces, *(at_each_scale(photo.rotate(degrees, expand=True)) for degrees in QUARTER_TURNS[1:])]
+    best = clearest_turn(np.array([each.scores.max(initial=0) for each in found]), models.detect.clear_score)
+    if not best:
         return faces
-    return Turn(degrees, photo.size).undone(turned[degrees], photo.size[:: 1 if degrees == 180 else -1])
+    degrees = QUARTER_TURNS[best]
+    return Turn(degrees, photo.size).undone(found[best], photo.size[:: 1 if degrees == 180 else -1])
 
 
 def _detect(

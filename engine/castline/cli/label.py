@@ -74,7 +74,7 @@ def label(
                     else:
                         result = engine.library.result(outcome.path)
                         show(result, as_json)
-                        if enrolled.names:
+                        if enrolled.names and result.strangers:  # Asking loads SciPy.
                             _suggest(engine.library, result)
                         all_done &= result.video.complete
     sys.exit(0 if all_done and not enrolled.left_out else 1)

@@ -153,9 +153,8 @@ class _SelfLabeller:
             np.maximum.at(clearest, self._owner, self._summary.reliability)
             calibration = self._calibration_for(count[cast])
             odds = calibration.each_with_each(summary[groups], summary[cast])
-            np.maximum(
-                odds, self._by_clearest_views(groups, calibration, summary[cast]), out=odds, where=count[cast] == 0
-            )
+            if (is_unseen := count[cast] == 0).any():
+                np.maximum(odds, self._by_clearest_views(groups, calibration, summary[cast]), out=odds, where=is_unseen)
             odds += self._prior(cast, count[cast], clearest[groups, None])
             odds += self._constrained(summary[groups], only_deny)
             _, newcomers = self._rivals(count, summary, clearest[groups])
@@ -170,9 +169,8 @@ class _SelfLabeller:
             rows, people = rows[gain[rows, people] > 0], people[gain[rows, people] > 0]
             if not len(rows):
                 return
-            if (
-                rounds := rounds + 1
-            ) > CAREFUL_ROUNDS:  # One at a time, a long video would take a round for each group.
+            rounds += 1
+            if rounds > CAREFUL_ROUNDS:  # One at a time, a long video would take a round for each group.
                 joining = np.flatnonzero((best > 0) & (count[odds.argmax(1)] > 0))
                 surest = joining[np.argsort(-best[joining], kind="stable")[: len(joining) // 2]]
                 rows = np.union1d(rows, surest)

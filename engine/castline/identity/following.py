@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from castline.identity.auto import CONTINUATION_EVIDENCE
 from castline.identity.clouds import CO_OCCURRENCE_PENALTY, Calibration, Summary
 from castline.identity.constraints import Constraints
 from castline.identity.footage import NOBODY, Footage, Labels, membership, recurring
@@ -10,10 +11,9 @@ from castline.identity.resemblance import LEAST_NATS, NATS_A_UNIT, Appearances
 from castline.model.arrays import Bools, Floats, Ints
 
 # A face is known if it is clear, or if it is fairly reliable and has a confident name. Nothing here overrules it.
-CLEAR_RELIABILITY, KNOWN_RELIABILITY, KNOWN_CONFIDENCE = 0.62, 0.45, 0.9
+DECISIVE_RELIABILITY, KNOWN_RELIABILITY, KNOWN_CONFIDENCE = 0.62, 0.45, 0.9
 # A face counts for nothing at the first reliability, and in full at the second.
 COUNTED_RELIABILITY = 0.1, 0.6
-CONTINUATION_NATS = 3.0
 # With less evidence than this from anything but the face, the face's own verdict stands.
 TELLING_NATS = 1.0
 # How much a track's own doubt counts against it as a witness for others.
@@ -57,7 +57,7 @@ class _Follower:
             self._barred[constraints.rows[own], :-1] = constraints.barred[own]
             self._is_face[constraints.rows[own]] = constraints.is_face[own]
             self._is_given[constraints.rows[own]] = constraints.person[own] != NOBODY
-        is_clear, is_named = self._faces.reliability >= CLEAR_RELIABILITY, person != NOBODY
+        is_clear, is_named = self._faces.reliability >= DECISIVE_RELIABILITY, person != NOBODY
         is_sure = (self._confidence >= KNOWN_CONFIDENCE) & (self._faces.reliability >= KNOWN_RELIABILITY)
         self.is_known: Bools = (is_clear | (is_named & is_sure) | self._is_given) & self._is_face
         self.is_open: Bools = ~self.is_known & self._is_face
@@ -113,7 +113,7 @@ class _Follower:
         best = order[np.diff(rows[order] * self._identities + identity[order], prepend=-1) > 0]
         rows, identity, nats = rows[best], identity[best], clothes[best]
         members = membership(self._identity, self._identities).T
-        nats += CONTINUATION_NATS * ((self._continuations @ members)[rows, identity] > 0)
+        nats += CONTINUATION_EVIDENCE * ((self._continuations @ members)[rows, identity] > 0)
         is_telling, faces = nats > TELLING_NATS, self._faces[rows]
         by_face = self._calibration.pair_by_pair(faces, self._clouds[identity])
         nats += np.interp(faces.reliability, COUNTED_RELIABILITY, (0, 1)) * by_face

@@ -20,7 +20,7 @@ from castline.model.streams import Stream
 from castline.parallel import worker_count
 from castline_kernels.devices import CPU, Device
 
-type Packet = "av.Packet[av.VideoStream]"
+type Packet = av.Packet[av.VideoStream]
 
 SEMI_PLANAR_FORMATS = ("nv12", "p010le", "p016le")
 MAX_SIDE = 16_384

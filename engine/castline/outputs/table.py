@@ -48,9 +48,12 @@ def render(result: Result) -> str:
         lines.append(aligned([["Person", "On screen", "Share", "When"], *rows], right=(1, 2)))
     named = sum(track.name is not None for track in result.tracks)
     lines.append(f"  Named {named} of {len(result.tracks)} face tracks." if result.tracks else "  No faces found.")
-    if result.unnamed_time_s:
-        lines.append(f"  People with no name add up to {clock(result.unnamed_time_s)} on screen.")
+    lines += [f"  {line}" for line in _unnamed(result.unnamed_time_s)]
     return "\n".join(lines)
+
+
+def _unnamed(seconds: float) -> list[str]:
+    return [f"People with no name add up to {clock(seconds)} on screen."] if seconds else []
 
 
 def _row(title: str, person: Person, duration_s: float) -> list[str]:
@@ -81,7 +84,7 @@ def render_hits(hits: Iterable[Hit]) -> str:
 
 
 def render_stats(stats: Stats) -> str:
-    unnamed = [f"People with no name add up to {clock(stats.unnamed_time_s)} on screen."] * bool(stats.unnamed_time_s)
+    unnamed = _unnamed(stats.unnamed_time_s)
     if not stats.people:
         return " ".join(["Nobody is named.", *unnamed])
     people = [[person.name, clock(person.seconds), str(person.videos)] for person in stats.people]

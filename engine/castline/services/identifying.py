@@ -21,6 +21,7 @@ from castline.model.arrays import Floats
 from castline.model.cast import Cast, Labelling
 from castline.model.evidence import Evidence, Label
 from castline.model.results import appearances_of, id_prefix
+from castline.model.tracks import Track
 from castline.services.history import NO_HISTORY, History, histories
 from castline.services.upkeep import give_result
 from castline.store.casts import Roster
@@ -77,7 +78,9 @@ class _Decision:
     """For each part, before users' stranger groups override the computed ones."""
     final: list[tuple[Label, bool]]
     history: list[History]
+    searchable: list[Track]
     vectors: Floats
+    """For each of those tracks."""
 
 
 def label_file(
@@ -161,8 +164,9 @@ def _decide(
     seen = [
         (part.track, label) for part, (label, _) in zip(case.parts, final, strict=True) if _is_searchable(part, label)
     ]
-    vectors = search_vectors([track for track, _ in seen], [label for _, label in seen]) if seen else np.empty((0, 0))
-    return _Decision(case, evidence, labels, final, history, vectors)
+    searchable = [track for track, _ in seen]
+    vectors = search_vectors(searchable, [label for _, label in seen]) if seen else np.empty((0, 0))
+    return _Decision(case, evidence, labels, final, history, searchable, vectors)
 
 
 def _is_shown(part: Part, label: Label) -> bool:
@@ -181,14 +185,13 @@ def _write(store: Store, result_id: int, decision: _Decision) -> None:
     strangers: dict[str | None, int] = {code: store.people.stranger(code) for code in sorted(filter(None, codes))}
     rows, former_names, tracks_of = [], [], defaultdict(list)
     spans = bridged([part.track for part in case.parts], [label for label, _ in decision.final])
-    searchable, unnamed_s = [], 0.0
+    unnamed_s = 0.0
     for part, track, computed, (label, confirmed), past in zip(
         case.parts, spans, decision.computed, decision.final, decision.history, strict=True
     ):
         if not _is_shown(part, label):
             continue
         _, source, constraint = part
-        searchable += [part.track] * bool(track.faces)
         person, grouped_as = label.person or strangers.get(label.stranger), strangers.get(computed.stranger)
         place = result_id, track.id, source, track.start_s, track.end_s
         rows.append(
@@ -213,5 +216,5 @@ def _write(store: Store, result_id: int, decision: _Decision) -> None:
     appearances = {person: appearances_of(tracks) for person, tracks in tracks_of.items() if person}
     store.presence.replace(result_id, appearances, appearances.keys() - strangers.values())
     store.presence.set_unnamed(result_id, unnamed_s)
-    store.faces.replace(result_id, searchable, decision.vectors)
+    store.faces.replace(result_id, decision.searchable, decision.vectors)
     store.exemplars.replace(result_id, decision.evidence.exemplars)

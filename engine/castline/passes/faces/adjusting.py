@@ -14,6 +14,7 @@ from castline.model.segments import Change
 from castline.model.tracks import CLEAR_BODY
 from castline.passes.faces.sampling import Sample
 from castline.passes.faces.scales import Scanner
+from castline.passes.shots.thumbnails import HEIGHT, WIDTH
 from castline_kernels.devices import to_host
 from castline_kernels.limits import MIN_OVERLAP
 
@@ -27,6 +28,11 @@ LEAST_GAIN = 0.02
 # An upright face scores about the same when it is tilted either way.
 LOPSIDED = 0.12
 FIRST_WAIT_S = 1.0
+
+
+def clearest_turn(scores: Floats, clear_score: float) -> int:
+    """The position of the best score, if that is clear and beats the first, which is the upright one's. Otherwise 0."""
+    return int(scores.argmax()) if scores.max() >= max(clear_score, scores[0] + LEAST_GAIN) else 0
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Adjuster:
         return faces
 
     def _brightened(self, sample: Sample, faces: Detections) -> Detections:
-        highlights = float(np.percentile(to_host(sample.frame.pixels(64, 48, rough=True)).max(2), 99))
+        highlights = float(np.percentile(to_host(sample.frame.pixels(WIDTH, HEIGHT, rough=True)).max(2), 99))
         self._is_dark = highlights < DARK_LEVEL
         if not self._is_dark or highlights < 1:
             return faces
@@ -98,8 +104,8 @@ class Adjuster:
             if not was_turned and not self._is_tilted(sample, faces):
                 return
         scores = self._scores(to_host(sample.frame.pixels(*scanner.fitted(PROBE_SIDE))), TURNS, PROBE_SIDE)
-        if scores.max() >= max(scanner.models.detect.clear_score, scores[0] + LEAST_GAIN):
-            self._degrees = TURNS[scores.argmax()]
+        if best := clearest_turn(scores, scanner.models.detect.clear_score):
+            self._degrees = TURNS[best]
 
     def _is_tilted(self, sample: Sample, faces: Detections) -> bool:
         """A tilted face gets a good score and wrong landmarks. It gives itself away when it is tilted further."""
